@@ -1,0 +1,74 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/store"
+	"github.com/prow-lookout/lookout/signatures"
+)
+
+// app holds the global flags and opens what a command asks for, once, so that
+// no command pays for what it does not use.
+type app struct {
+	address      string
+	configFile   string
+	signatureDir string
+	offline      bool
+
+	cfg     *config.Config
+	db      *store.DB
+	library *signatures.Library
+}
+
+func (a *app) config() (cfg *config.Config, err error) {
+	if a.cfg == nil {
+		a.cfg, err = config.Load(a.configFile)
+	}
+	return a.cfg, err
+}
+
+func (a *app) signatures() (library *signatures.Library, err error) {
+	if a.library == nil {
+		a.library, err = signatures.Open(a.signatureDir)
+	}
+	return a.library, err
+}
+
+func (a *app) store(ctx context.Context) (*store.DB, error) {
+	if a.db != nil {
+		return a.db, nil
+	}
+	address, err := a.databaseAddress()
+	if err != nil {
+		return nil, err
+	}
+	a.db, err = store.Open(ctx, address)
+	return a.db, err
+}
+
+func (a *app) databaseAddress() (string, error) {
+	fromEnv, err := config.Secret("LOOKOUT_DB")
+	if address := cmp.Or(a.address, fromEnv); address != "" || err != nil {
+		return address, err
+	}
+	data := os.Getenv("XDG_DATA_HOME")
+	if data == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", fmt.Errorf("no folder for the database, so name one with --db: %w", err)
+		}
+		data = filepath.Join(home, ".local", "share")
+	}
+	return filepath.Join(data, "lookout", "lookout.db"), nil
+}
+
+func (a *app) close() {
+	if a.db != nil {
+		_ = a.db.Close() // every change was committed
+	}
+}

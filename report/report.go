@@ -1,0 +1,99 @@
+// Package report is Lookout's vocabulary: what a triage found and the evidence
+// for it. Its JSON form is a stable interface. It imports nothing else of ours.
+package report
+
+import "encoding/json"
+
+// Schema is the version of the JSON form. Fields are only ever added within it.
+const Schema = 1
+
+// A Verdict says whether anything is wrong.
+type Verdict string
+
+// The verdicts. Having no data is Inconclusive, never Healthy.
+const (
+	Failed       Verdict = "failed"
+	Healthy      Verdict = "healthy"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// A Report is the answer for one input. Every list is ordered best first.
+type Report struct {
+	Schema  int     `json:"schema"`
+	Verdict Verdict `json:"verdict"`
+	// Input names what was triaged: a link, a path or a bug's id.
+	Input string `json:"input,omitempty"`
+	// Run is nil unless the input is, or led to, a Prow run.
+	Run *Run `json:"run,omitempty"`
+
+	// Causes is empty when the verdict is Healthy.
+	Causes []Cause `json:"causes"`
+	// Symptoms follow from a cause.
+	Symptoms []Cause `json:"symptoms"`
+	// Notes look bad and are over, or belong to another incident.
+	Notes []Cause `json:"notes"`
+	// Chain lists what the first cause led to, ending at what failed.
+	Chain []string `json:"chain,omitempty"`
+
+	FailedTests []Test  `json:"failed_tests"`
+	FlakyTests  []Test  `json:"flaky_tests"`
+	Timeline    []Event `json:"timeline"`
+	Bugs        []Bug   `json:"bugs"`
+	// Seen is how often recorded runs show the first cause.
+	Seen *Seen `json:"seen,omitempty"`
+
+	Read   Read     `json:"read"`
+	Unread []Unread `json:"unread"`
+	// Remarks qualify the answer, as in "the bug index is empty".
+	Remarks []string `json:"remarks,omitempty"`
+	// Partial marks a first answer, given while large files are still being read.
+	Partial bool `json:"partial,omitempty"`
+	// Restriction is that of the input. Only an audience cleared for it may see
+	// any of the report.
+	Restriction Restriction `json:"restriction,omitempty"`
+}
+
+// Top returns the likeliest cause, or nil if there is none.
+func (r *Report) Top() *Cause {
+	if len(r.Causes) == 0 {
+		return nil
+	}
+	return &r.Causes[0]
+}
+
+// MarshalJSON writes empty lists as [] so that scripts can iterate over them.
+func (r Report) MarshalJSON() ([]byte, error) {
+	type plain Report
+	r.Schema = Schema
+	r.Causes, r.Symptoms, r.Notes = list(r.Causes), list(r.Symptoms), list(r.Notes)
+	r.FailedTests, r.FlakyTests = list(r.FailedTests), list(r.FlakyTests)
+	r.Timeline, r.Bugs, r.Unread = list(r.Timeline), list(r.Bugs), list(r.Unread)
+	return json.Marshal(plain(r))
+}
+
+func list[T any](s []T) []T {
+	if s == nil {
+		return []T{}
+	}
+	return s
+}
+
+// A Test is a test case that failed at least once.
+type Test struct {
+	Name    string `json:"name"`
+	Message string `json:"message,omitempty"`
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
+}
+
+// Read counts what was looked at. Bytes are counted after inflating.
+type Read struct {
+	Files int   `json:"files"`
+	Bytes int64 `json:"bytes"`
+}
+
+// Unread is something that should have been looked at and could not be.
+type Unread struct {
+	What string `json:"what"`
+	Why  string `json:"why"`
+}
