@@ -1,0 +1,145 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/prow-lookout/lookout/report"
+)
+
+// How much the detail shows of each list. JSON has everything.
+const (
+	detailQuotes = 2
+	detailCauses = 3
+	detailItems  = 5
+	detailEvents = 10
+	// Past this, failed tests are one incident and their names are noise.
+	fewTests = 5
+)
+
+// Detail returns what a reader may want after the Summary. It is empty when
+// there is nothing to add.
+func Detail(r *report.Report) Doc {
+	var d Doc
+	others := r.Causes
+	if top := r.Top(); top != nil && top.Confidence == report.Low {
+		others = others[max(len(suspects(r)), 1):]
+	} else if top != nil {
+		others = others[1:]
+		d.moreEvidence(top)
+	}
+	section(&d, "Other possible causes", others, detailCauses, (*Doc).otherCause)
+	section(&d, "Prior bugs", r.Bugs, detailItems, (*Doc).bug)
+	section(&d, "Symptoms", r.Symptoms, detailItems, (*Doc).finding)
+	if n := len(r.FailedTests); n > 1 && n <= fewTests {
+		section(&d, "Failed tests", r.FailedTests, fewTests, func(d *Doc, t report.Test) {
+			d.Add(Item, Plain(Clip(t.Name, titleWidth)))
+		})
+	}
+	section(&d, "Timeline (UTC)", r.Timeline, detailEvents, (*Doc).event)
+	section(&d, "Over, or unrelated", r.Notes, detailCauses, (*Doc).finding)
+	if len(r.Unread) > summaryUnread {
+		section(&d, "Not read", r.Unread, detailItems, func(d *Doc, u report.Unread) { d.Add(Item, unread(u)...) })
+	}
+	if len(r.Remarks) > summaryRemarks {
+		section(&d, "More notes", r.Remarks[summaryRemarks:], detailItems, func(d *Doc, s string) { d.Add(Item, Plain(s)) })
+	}
+	if len(d) > 0 {
+		d.Add(Aside, Plain(provenance(r)))
+	}
+	return d
+}
+
+// section adds the first limit items under a heading, and counts the others.
+func section[T any](d *Doc, heading string, items []T, limit int, add func(*Doc, T)) {
+	if len(items) == 0 {
+		return
+	}
+	if len(items) > limit {
+		heading += fmt.Sprintf(" (%d of %s)", limit, number(len(items)))
+	}
+	d.Add(Heading, Plain(heading))
+	for _, item := range first(items, limit) {
+		add(d, item)
+	}
+}
+
+func (d *Doc) moreEvidence(c *report.Cause) {
+	var distinct []report.Evidence
+	for _, e := range c.Evidence {
+		if !slices.ContainsFunc(distinct, func(o report.Evidence) bool { return o.Text == e.Text }) {
+			distinct = append(distinct, e)
+		}
+	}
+	if len(distinct) > 1 {
+		section(d, "More evidence", first(distinct[1:], detailQuotes), detailQuotes, func(d *Doc, e report.Evidence) {
+			*d = append(*d, Evidence(e))
+		})
+	}
+}
+
+func (d *Doc) otherCause(c report.Cause) {
+	if c.Confidence == report.Low && len(c.Evidence) > 0 {
+		d.finding(c)
+		return
+	}
+	d.Add(Item, Plainf("%s (%s)", Clip(c.Title, titleWidth), c.Confidence))
+	if len(c.Evidence) > 0 {
+		*d = append(*d, Evidence(c.Evidence[0]))
+	}
+}
+
+// finding adds a title, and where to see its evidence.
+func (d *Doc) finding(c report.Cause) {
+	spans := []Span{Plain(Clip(c.Title, titleWidth))}
+	if len(c.Evidence) > 0 && c.Evidence[0].File != "" {
+		source := Evidence(c.Evidence[0]).Spans[1]
+		spans = append(spans, Plain(" · "), Link(source.Short, source.URL))
+	}
+	d.Add(Item, spans...)
+}
+
+func (d *Doc) bug(b report.Bug) {
+	spans := []Span{Link(Clip(b.ID, 80), b.URL), Plain(" " + Clip(b.Title, 140))}
+	if b.Why != "" {
+		spans = append(spans, Plain(" · "+Clip(b.Why, 240)))
+	}
+	if len(b.Clones) > 0 {
+		spans = append(spans, Plain(" · backports: "+Clip(strings.Join(b.Clones, ", "), 100)))
+	}
+	for _, fix := range first(b.Fixes, 2) {
+		spans = append(spans, Plain(" · "), Link(strings.TrimSpace(fix.State+" fix "+pullName(fix.URL)), fix.URL))
+	}
+	d.Add(Item, spans...)
+}
+
+// pullName shortens the address of a pull request to "REPO PR N".
+func pullName(address string) string {
+	before, n, ok := strings.Cut(address, "/pull/")
+	if !ok {
+		return ""
+	}
+	return Clip(before[strings.LastIndexByte(before, '/')+1:]+" PR "+n, 80)
+}
+
+func (d *Doc) event(e report.Event) {
+	text := e.From.UTC().Format("15:04:05") + " " + e.Subject + ": " + Clip(e.Text, 140)
+	if e.To.After(e.From) {
+		text += " (" + Duration(e.To.Sub(e.From)) + ")"
+	}
+	d.Add(Item, Plain(text))
+}
+
+func provenance(r *report.Report) string {
+	text := fmt.Sprintf("Read %s, %s.", Count(r.Read.Files, "file"), size(r.Read.Bytes))
+	run := r.Run
+	switch {
+	case run == nil || run.ToVersion == minor(run.ToVersion):
+	case run.FromVersion != "":
+		text += " Upgrade from " + run.FromVersion + " to " + run.ToVersion + "."
+	default:
+		text += " Payload " + run.ToVersion + "."
+	}
+	return text
+}

@@ -1,0 +1,226 @@
+package render
+
+import (
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A Doc is a message before it has a markup. Any string may go into it: each
+// format escapes all text, drops links that are not HTTP, and keeps within the
+// size that its service accepts.
+type Doc []Line
+
+// A Line is one line of a Doc.
+type Line struct {
+	Kind  Kind
+	Spans []Span
+}
+
+// A Kind is the part that a Line plays.
+type Kind int
+
+// The kinds of line.
+const (
+	Sentence Kind = iota
+	Heading       // opens a section
+	Item          // an entry of a list
+	Quote         // the first span verbatim; the others say where it is from
+	Aside         // small print
+)
+
+// A Span is a piece of a Line, in one style. It is a link if URL is set.
+type Span struct {
+	Text  string
+	URL   string
+	Style Style
+	// Short stands in for Text where the span is shown as a link.
+	Short string
+}
+
+// A Style is the look of a Span.
+type Style int
+
+// The styles. Bad and Good are Strong, with a colour on a terminal.
+const (
+	Normal Style = iota
+	Strong
+	Bad
+	Good
+)
+
+// Add appends a line.
+func (d *Doc) Add(kind Kind, spans ...Span) { *d = append(*d, Line{kind, spans}) }
+
+// Plain returns a span of ordinary text.
+func Plain(text string) Span { return Span{Text: text} }
+
+// Plainf returns a span of ordinary text, formatted as by fmt.Sprintf.
+func Plainf(format string, args ...any) Span { return Plain(fmt.Sprintf(format, args...)) }
+
+// Bold returns a span that stands out.
+func Bold(text string) Span { return Span{Text: text, Style: Strong} }
+
+// Link returns a span that links to address, or is plain text without one.
+func Link(text, address string) Span { return Span{Text: text, URL: address} }
+
+const (
+	maxSpan = 600  // characters; more than any quote
+	maxURL  = 1000 // bytes
+	// gap is an invisible character that keeps a service from recognising a
+	// mention, a link or a command where its markup has no escape.
+	gap     = "\u200b"
+	leftOut = "… the rest is left out for length."
+)
+
+// A markup spells the spans of a Doc for one service.
+type markup struct {
+	escape func(text string) string
+	link   func(label, address string) string
+	strong string // goes on both sides
+}
+
+// spell returns spans in at most limit bytes, cut between whole pieces of markup.
+func (m markup) spell(spans []Span, limit int) string {
+	var b strings.Builder
+	for _, s := range spans {
+		piece := m.span(s, maxSpan)
+		room := limit - b.Len() - len("…")
+		if len(piece) <= room {
+			b.WriteString(piece)
+			continue
+		}
+		s.URL = ""
+		for n := maxSpan; n > 1; n /= 2 {
+			if piece = m.span(s, n); len(piece) <= room {
+				b.WriteString(strings.TrimSuffix(piece, "…"))
+				break
+			}
+		}
+		b.WriteString("…")
+		break
+	}
+	return strings.TrimSpace(b.String())
+}
+
+func (m markup) span(s Span, width int) string {
+	address := safeURL(s.URL)
+	if address != "" && s.Short != "" {
+		s.Text = s.Short
+	}
+	// Emphasis must touch its text, so the spaces stay outside it.
+	text := Clip(flatten(s.Text), width)
+	core := strings.TrimSpace(text)
+	if core == "" {
+		return text
+	}
+	before, after, _ := strings.Cut(text, core)
+	core = m.escape(core)
+	if address != "" {
+		core = m.link(core, address)
+	}
+	if s.Style != Normal {
+		core = m.strong + core + m.strong
+	}
+	return before + core + after
+}
+
+// join spells each line, given the kind of the one before, until limit bytes are used.
+func (d Doc) join(limit int, spell func(l Line, previous Kind) string) string {
+	var b strings.Builder
+	previous := Heading
+	for _, l := range d {
+		text := spell(l, previous)
+		if b.Len()+len(text)+len(leftOut)+2 > limit {
+			b.WriteString("\n" + leftOut + "\n")
+			break
+		}
+		b.WriteString(text)
+		previous = l.Kind
+	}
+	return strings.TrimLeft(b.String(), "\n")
+}
+
+// quote splits a Quote line into its text and its source.
+func (l Line) quote() (text string, source []Span) {
+	if len(l.Spans) == 0 {
+		return "", nil
+	}
+	return Clip(Clean(l.Spans[0].Text), maxSpan), l.Spans[1:]
+}
+
+var terminalSequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(?:\a|\x1b\\))`)
+
+// Clean returns text as one line that is safe to print on a terminal: without
+// escape sequences, control characters or changes of writing direction.
+func Clean(text string) string { return strings.TrimSpace(flatten(text)) }
+
+// flatten is Clean, but keeps a space at either end.
+func flatten(text string) string {
+	if strings.Contains(text, "\x1b") {
+		text = terminalSequence.ReplaceAllString(text, "")
+	}
+	var b strings.Builder
+	blank := false
+	for _, r := range text {
+		switch {
+		case unicode.Is(unicode.Bidi_Control, r):
+		case unicode.IsSpace(r) || unicode.IsControl(r):
+			if !blank {
+				b.WriteByte(' ')
+			}
+			blank = true
+		default:
+			b.WriteRune(r)
+			blank = false
+		}
+	}
+	return b.String()
+}
+
+// Clip returns text in at most width characters. A cut is marked "…".
+func Clip(text string, width int) string {
+	if utf8.RuneCountInString(text) <= width {
+		return text
+	}
+	return strings.TrimRight(string([]rune(text)[:max(width-1, 0)]), " ") + "…"
+}
+
+// safeURL returns an HTTP address with every character that means something in
+// one of the markups percent-encoded. For anything else it returns "".
+func safeURL(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || u.User != nil {
+		return ""
+	}
+	var b strings.Builder
+	for _, c := range []byte(address) {
+		if c <= ' ' || c >= 0x7f || strings.IndexByte("<>|[](){}\"'`\\*!^~", c) >= 0 {
+			fmt.Fprintf(&b, "%%%02X", c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	if b.Len() > maxURL {
+		return ""
+	}
+	return b.String()
+}
+
+// live matches the start of what services turn into a mention or a link by themselves.
+var live = regexp.MustCompile(`(?i)@|:/|ww\.|mailto:`)
+
+// defuse keeps the mentions and addresses in text from coming alive.
+func defuse(text string) string {
+	return live.ReplaceAllStringFunc(text, func(s string) string { return s[:1] + gap + s[1:] })
+}
+
+// inWord reports whether runes[i] has a letter or a digit on both sides.
+func inWord(runes []rune, i int) bool {
+	return i > 0 && i+1 < len(runes) && isWord(runes[i-1]) && isWord(runes[i+1])
+}
+
+func isWord(r rune) bool { return r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r)) }

@@ -1,0 +1,120 @@
+package render
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/prow-lookout/lookout/report"
+)
+
+// headline says what was looked at and how it went.
+func headline(r *report.Report) []Span {
+	if r.Run != nil && (r.Run.Result != "" || r.Run.Job != "") {
+		return runHeadline(r.Run, r.Verdict)
+	}
+	input := Link(clipMiddle(cmp.Or(r.Input, "the input"), 120), r.Input)
+	if r.Input == "-" {
+		input = Plain("the input")
+	}
+	switch r.Verdict {
+	case report.Failed:
+		return []Span{{Text: "Found a failure", Style: Bad}, Plain(" in "), input}
+	case report.Healthy:
+		return []Span{{Text: "Healthy", Style: Good}, Plain(": nothing is wrong now in "), input}
+	default:
+		return []Span{Bold("Cannot tell"), Plain(" what, if anything, is wrong in "), input}
+	}
+}
+
+func runHeadline(run *report.Run, verdict report.Verdict) []Span {
+	spans := []Span{Link(subject(run), run.URL), Plain(" ")}
+	switch {
+	case run.Result == report.Success:
+		spans = append(spans, Span{Text: "passed", Style: Good})
+	case run.Result == report.Pending:
+		return append(spans, Bold("has not finished"))
+	case run.Result == report.Aborted:
+		spans = append(spans, Bold("was aborted"))
+	case run.Result == report.Errored:
+		spans = append(spans, Span{Text: "ended in a CI error", Style: Bad})
+	case run.Result == report.Failure || verdict == report.Failed:
+		spans = append(spans, Span{Text: "failed", Style: Bad})
+	default:
+		return append(spans, Bold("left no result"))
+	}
+
+	var clauses []string
+	if run.Result != report.Success {
+		if when := phase(run); when != "" {
+			clauses = append(clauses, when)
+		}
+		if run.FailedStep != "" {
+			clauses = append(clauses, "in step "+Clip(run.FailedStep, 100))
+		}
+	}
+	if !run.Started.IsZero() && run.Finished.After(run.Started) {
+		clauses = append(clauses, "after "+Duration(run.Finished.Sub(run.Started)))
+	}
+	if len(clauses) > 0 {
+		spans = append(spans, Plain(" "+strings.Join(clauses, ", ")))
+	}
+	return spans
+}
+
+// subject names a run by what it tested. Job names are too long to read at a glance.
+func subject(run *report.Run) string {
+	from, to := minor(run.FromVersion), minor(run.ToVersion)
+	name := "Job"
+	switch {
+	case from != "" && to != "" && from != to:
+		name = from + " → " + to + " upgrade job"
+	case from != "":
+		name = from + " upgrade job"
+	case to != "":
+		name = to + " job"
+	}
+	if len(run.Children) > 0 {
+		name += " (aggregate of " + Count(len(run.Children), "run") + ")"
+	}
+	if p := run.Pull; p != nil {
+		name += Plainf(" on %s/%s PR %d", p.Org, p.Repo, p.Number).Text
+	}
+	return name
+}
+
+var minorVersion = regexp.MustCompile(`^v?([1-9]\d?\.\d+)\b`)
+
+// minor returns the minor version of a payload, or "" if its name does not tell.
+func minor(version string) string {
+	if m := minorVersion.FindStringSubmatch(version); m != nil {
+		return m[1]
+	}
+	return ""
+}
+
+func phase(run *report.Run) string {
+	var when string
+	switch run.Phase {
+	case report.Setup:
+		when = "during CI set-up"
+	case report.Installing:
+		when = "during install"
+	case report.Testing:
+		when = "in its tests"
+	case report.Teardown:
+		when = "during teardown"
+	case report.BeforeUpgrade:
+		when = "before the upgrade began"
+	case report.DuringUpgrade:
+		when = "during the upgrade"
+	case report.AfterUpgrade:
+		when = "after the upgrade"
+	default:
+		return ""
+	}
+	if run.Stage != "" {
+		when += " (" + Clip(run.Stage, 60) + ")"
+	}
+	return when
+}

@@ -1,0 +1,252 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/prow-lookout/lookout/report"
+)
+
+// How much the summary shows of each list.
+const (
+	summaryBugs     = 3
+	summarySuspects = 3
+	summaryUnread   = 2
+	summaryRemarks  = 3
+	chainLinks      = 5
+	titleWidth      = 200
+)
+
+// Summary returns the answer that reads in five seconds: what failed, why,
+// what that led to, the prior bugs, how often it is seen, and what to do.
+func Summary(r *report.Report) Doc {
+	var d Doc
+	d.Add(Sentence, headline(r)...)
+	d.cause(r)
+	d.chain(r)
+	d.tests(r)
+	if len(r.Bugs) > 0 {
+		d.Add(Sentence, append([]Span{Bold("Prior bugs:"), Plain(" ")}, Bugs(r.Bugs, summaryBugs)...)...)
+	}
+	d.seen(r)
+	d.next(r.Top())
+	d.caveats(r)
+	if run := r.Run; run != nil && run.Job != "" {
+		d.Add(Aside, Link(strings.TrimSpace(Clip(run.Job, titleWidth)+" "+run.BuildID), run.URL))
+	}
+	return d
+}
+
+// Claim returns what a cause says, worded to its confidence.
+func Claim(c *report.Cause) []Span {
+	title := Plain(" " + Clip(c.Title, titleWidth))
+	switch {
+	case c.Confidence == report.Low:
+		return []Span{Bold("No known cause."), Plain(" Most suspicious:"), title}
+	case c.Shallow:
+		return []Span{Bold("Got as far as:"), title}
+	default:
+		return []Span{Bold(fmt.Sprintf("Likely cause (%s):", c.Confidence)), title}
+	}
+}
+
+// Evidence returns a quote with its file and line, linked to the file.
+func Evidence(e report.Evidence) Line {
+	l := Line{Quote, []Span{Plain(e.Text)}}
+	if e.File == "" {
+		return l
+	}
+	source := Span{Text: clipMiddle(e.File, 400), Short: Clip(shortFile(e.File), 100), URL: e.URL}
+	if e.Line > 0 {
+		source.Text += fmt.Sprintf(":%d", e.Line)
+		source.Short += fmt.Sprintf(":%d", e.Line)
+	}
+	l.Spans = append(l.Spans, source)
+	if !e.Time.IsZero() {
+		l.Spans = append(l.Spans, Plain(" at "+clock(e.Time)))
+	}
+	return l
+}
+
+func clock(t time.Time) string { return t.UTC().Format("15:04:05Z") }
+
+func (d *Doc) cause(r *report.Report) {
+	top := r.Top()
+	switch {
+	case top == nil && r.Verdict == report.Failed && r.Partial:
+		d.Add(Sentence, Bold("No cause found yet."))
+	case top == nil && r.Verdict == report.Failed:
+		spans := []Span{Bold("No cause found"), Plain(" in what could be read.")}
+		if r.Run != nil && r.Run.Description != "" {
+			spans = append(spans, Plain(" Prow says: "+Clip(r.Run.Description, titleWidth)))
+		}
+		d.Add(Sentence, spans...)
+	case top == nil:
+	case top.Confidence == report.Low && len(top.Evidence) > 0:
+		quotes := suspects(r)
+		intro := " The most suspicious lines:"
+		if len(quotes) == 1 {
+			intro = " The most suspicious line:"
+		}
+		d.Add(Sentence, Bold("No known cause."), Plain(intro))
+		for _, e := range quotes {
+			*d = append(*d, Evidence(e))
+		}
+	default:
+		spans := Claim(top)
+		if top.New {
+			spans = append(spans, Plain(" (passing runs do not show this)"))
+		}
+		d.Add(Sentence, spans...)
+		if len(top.Evidence) > 0 {
+			*d = append(*d, Evidence(top.Evidence[0]))
+		}
+	}
+}
+
+// suspects returns the first quote of each of the leading low-confidence causes.
+func suspects(r *report.Report) []report.Evidence {
+	var quotes []report.Evidence
+	for _, c := range first(r.Causes, summarySuspects) {
+		if c.Confidence != report.Low || len(c.Evidence) == 0 {
+			break
+		}
+		quotes = append(quotes, c.Evidence[0])
+	}
+	return quotes
+}
+
+func (d *Doc) chain(r *report.Report) {
+	// A guess has no consequences.
+	if top := r.Top(); len(r.Chain) == 0 || top == nil || top.Confidence == report.Low {
+		return
+	}
+	var links []string
+	for i, link := range r.Chain {
+		if i < chainLinks-2 || i == len(r.Chain)-1 || len(r.Chain) <= chainLinks {
+			links = append(links, Clip(link, 110))
+		} else if i == chainLinks-2 {
+			links = append(links, "…")
+		}
+	}
+	d.Add(Sentence, Bold("Led to:"), Plain(" "+strings.Join(links, " → ")))
+}
+
+func (d *Doc) tests(r *report.Report) {
+	failed, flaky := len(r.FailedTests), len(r.FlakyTests)
+	if failed == 0 {
+		if flaky > 0 && r.Verdict == report.Healthy {
+			d.Add(Sentence, Plain(Count(flaky, "test")+" flaked: failed, then passed."))
+		}
+		return
+	}
+	spans := []Span{Bold(Count(failed, "test") + " failed:"), Plain(" " + Clip(r.FailedTests[0].Name, 140))}
+	if failed > 1 {
+		spans = append(spans, Plain(" and "+number(failed-1)+" more"))
+	}
+	if flaky > 0 {
+		spans = append(spans, Plain("; "+number(flaky)+" flaked"))
+	}
+	d.Add(Sentence, spans...)
+}
+
+// Bugs returns at most limit bugs on a line, each with its status and relation.
+func Bugs(bugs []report.Bug, limit int) []Span {
+	var spans []Span
+	for i, b := range first(bugs, limit) {
+		if i > 0 {
+			spans = append(spans, Plain(" · "))
+		}
+		spans = append(spans, Link(Clip(b.ID, 80), b.URL), Plain(" ("+standing(b)+")"))
+	}
+	if len(bugs) > limit {
+		spans = append(spans, Plain(" · "+number(len(bugs)-limit)+" more"))
+	}
+	return spans
+}
+
+func standing(b report.Bug) string {
+	relation := "similar"
+	switch b.Relation {
+	case report.Duplicate:
+		relation = "same cause"
+	case report.Regression:
+		return "was fixed, so a regression"
+	case report.MissingBackport:
+		return "fixed only in a later release"
+	case report.Clone:
+		relation = "clone"
+	}
+	if b.Status == "" {
+		return relation
+	}
+	return strings.ToLower(Clip(b.Status, 30)) + ", " + relation
+}
+
+func (d *Doc) seen(r *report.Report) {
+	s := r.Seen
+	// A run's own record says nothing new.
+	if s == nil || s.Runs == 0 || (s.Runs == 1 && r.Run != nil) {
+		return
+	}
+	const day = 24 * time.Hour
+	text := " in 1 run, on " + s.First.UTC().Format("2 Jan")
+	if s.Runs > 1 {
+		days := int(s.Last.Truncate(day).Sub(s.First.Truncate(day))/day) + 1
+		text = fmt.Sprintf(" in %s of %s in %s, first on %s",
+			Count(s.Runs, "run"), Count(s.Jobs, "job"), Count(days, "day"), s.First.UTC().Format("2 Jan"))
+	}
+	if s.Concentration != "" {
+		text += "; " + s.Concentration
+	}
+	d.Add(Sentence, Bold("Seen"), Plain(text))
+}
+
+func (d *Doc) next(c *report.Cause) {
+	if c == nil {
+		return
+	}
+	var advice []string
+	if c.Retry {
+		advice = append(advice, "a retry should help.")
+	}
+	if c.Next != "" {
+		advice = append(advice, stop(Clip(c.Next, 400)))
+	}
+	var spans []Span
+	if len(advice) > 0 {
+		spans = append(spans, Bold("Next:"), Plain(" "+strings.Join(advice, " ")+" "))
+	}
+	if owner := cmp.Or(c.Owner, c.Component); owner != "" && c.Confidence != report.Low {
+		spans = append(spans, Bold("Owner:"), Plain(" "+Clip(owner, 100)))
+	}
+	if len(spans) > 0 {
+		d.Add(Sentence, spans...)
+	}
+}
+
+// caveats says what limits the answer.
+func (d *Doc) caveats(r *report.Report) {
+	if r.Partial {
+		d.Add(Sentence, Plain("This is a first answer: large files are still being read."))
+	}
+	if len(r.Unread) <= summaryUnread {
+		for _, u := range r.Unread {
+			d.Add(Aside, append([]Span{Plain("Not read: ")}, unread(u)...)...)
+		}
+	} else {
+		spans := append([]Span{Plain("Not read: ")}, unread(r.Unread[0])...)
+		d.Add(Aside, append(spans, Plain(", and "+number(len(r.Unread)-1)+" more"))...)
+	}
+	for _, remark := range first(r.Remarks, summaryRemarks) {
+		d.Add(Aside, Plain("Note: "+Clip(remark, 300)))
+	}
+}
+
+func unread(u report.Unread) []Span {
+	return []Span{Plain(clipMiddle(u.What, 160)), Plain(" (" + Clip(u.Why, 300) + ")")}
+}
+
+func first[T any](s []T, n int) []T { return s[:min(len(s), n)] }

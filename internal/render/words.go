@@ -1,0 +1,84 @@
+package render
+
+import (
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Count returns a number with its noun, as in "1 run" and "1,204 runs".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number(n) + " " + noun
+}
+
+func number(n int) string {
+	digits := strconv.Itoa(n)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// Duration returns d as people say it: "40s", "16m", "2h05m".
+func Duration(d time.Duration) string {
+	if d = d.Round(time.Second); d < time.Minute {
+		return fmt.Sprintf("%ds", d/time.Second)
+	}
+	if d = d.Round(time.Minute); d < time.Hour {
+		return fmt.Sprintf("%dm", d/time.Minute)
+	}
+	return fmt.Sprintf("%dh%02dm", d/time.Hour, d%time.Hour/time.Minute)
+}
+
+func size(bytes int64) string {
+	switch n := float64(bytes); {
+	case n >= 1e9:
+		return fmt.Sprintf("%.1f GB", n/1e9)
+	case n >= 1e6:
+		return fmt.Sprintf("%.1f MB", n/1e6)
+	case n >= 1e3:
+		return fmt.Sprintf("%.0f kB", n/1e3)
+	default:
+		return Count(int(bytes), "byte")
+	}
+}
+
+// clipMiddle is Clip for paths and the like, whose end matters too.
+func clipMiddle(text string, width int) string {
+	runes := []rune(text)
+	if len(runes) <= width {
+		return text
+	}
+	return string(runes[:width/3]) + "…" + string(runes[len(runes)-(width-width/3-1):])
+}
+
+// shortFile returns a file's name, with as many folders as it takes to tell it
+// from its namesakes.
+func shortFile(file string) string {
+	dir, name := path.Split(file)
+	switch name {
+	case "build-log.txt", "finished.json", "journal":
+		if dir != "" {
+			return path.Base(dir) + "/" + name
+		}
+	case "current.log", "previous.log": // pods/POD/CONTAINER/CONTAINER/logs/
+		if _, pod, ok := strings.Cut(dir, "/pods/"); ok {
+			pod, _, _ = strings.Cut(pod, "/")
+			return pod + "/…/" + name
+		}
+	}
+	return name
+}
+
+// stop ends a sentence that has no end yet.
+func stop(sentence string) string {
+	if sentence = strings.TrimSpace(sentence); sentence == "" || strings.ContainsAny(sentence[len(sentence)-1:], ".!?") {
+		return sentence
+	}
+	return sentence + "."
+}
