@@ -1,0 +1,279 @@
+// Package scan matches many regular expressions against lines of text in one
+// pass, at a cost that barely grows with their number.
+//
+// It derives from each pattern the literals that a match must hold, finds all
+// of those at once by hashing samples of the text, and leaves only the lines
+// that hold them to the pattern itself. It imports nothing of ours.
+package scan
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// window is how much text all the sieves read before any moves on, so that it stays in cache.
+const window = 1 << 13
+
+// A Set is a list of compiled patterns. It is safe for concurrent use.
+//
+// Patterns have the syntax of package regexp and apply to one line at a time,
+// without its "\n".
+type Set struct {
+	patterns []pattern
+	triggers []trigger
+	sieves   []*sieve
+	always   []int // the patterns without literals
+	folding  []int // the patterns whose literals miss the lookalikes
+	scratch  sync.Pool
+}
+
+type pattern struct {
+	checks []choice // what a line must hold besides a trigger
+	regexp func() *regexp.Regexp
+}
+
+// A trigger is a literal that the sieves look for, and the patterns that it wakes.
+type trigger struct {
+	literal
+	patterns []int
+}
+
+// The lookalikes are the only characters outside ASCII that fold into it.
+const (
+	kelvin = "\u212a"
+	longS  = "\u017f"
+)
+
+// A PatternError says which pattern is not a valid regular expression.
+type PatternError struct {
+	Index int
+	Err   error
+}
+
+func (e *PatternError) Error() string { return fmt.Sprintf("pattern %d: %v", e.Index+1, e.Err) }
+func (e *PatternError) Unwrap() error { return e.Err }
+
+// Compile returns the Set of the patterns, or a *PatternError.
+func Compile(patterns []string) (*Set, error) { return compile(patterns, withinLine) }
+
+// CompileLoose is like Compile, but Candidates also finds the lines that would
+// match once JSON, Go, XML or YAML escapes were decoded. Its literals hold only
+// printable ASCII, and no quote, slash, backslash, angle bracket or ampersand.
+func CompileLoose(patterns []string) (*Set, error) { return compile(patterns, survivesEscaping) }
+
+func compile(sources []string, a alphabet) (*Set, error) {
+	s := &Set{patterns: make([]pattern, len(sources))}
+	known := make(map[literal]int, len(sources))
+	for i, source := range sources {
+		needs, err := required(source, a)
+		if err != nil {
+			return nil, &PatternError{i, err}
+		}
+		s.patterns[i].regexp = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
+		if len(needs) == 0 {
+			s.always = append(s.always, i)
+			continue
+		}
+		s.patterns[i].checks = needs[1:]
+		if slices.ContainsFunc(needs, choice.missesLookalikes) {
+			s.folding = append(s.folding, i)
+		}
+		for _, l := range needs[0] {
+			t, ok := known[l]
+			if !ok {
+				t = s.addTrigger(l)
+				known[l] = t
+			}
+			s.triggers[t].patterns = append(s.triggers[t].patterns, i)
+		}
+	}
+	for _, sv := range s.sieves {
+		sv.seal()
+	}
+	s.scratch.New = func() any { return &search{Set: s, woken: make([]bool, len(sources))} }
+	return s, nil
+}
+
+func (s *Set) addTrigger(l literal) int {
+	g := gaugeFor(len(l.text))
+	i := slices.IndexFunc(s.sieves, func(sv *sieve) bool { return sv.gauge == g })
+	if i < 0 {
+		i, s.sieves = len(s.sieves), append(s.sieves, newSieve(g))
+	}
+	s.sieves[i].add(l.text, len(s.triggers))
+	s.triggers = append(s.triggers, trigger{literal: l})
+	return len(s.triggers) - 1
+}
+
+// Regexp returns pattern i, which is compiled on first use.
+func (s *Set) Regexp(i int) *regexp.Regexp { return s.patterns[i].regexp() }
+
+// Candidates calls fn, in order, for each line of block that holds the literals
+// of some pattern, which every line that matches one does. It runs no regular
+// expression. The line is block[start:end], without its "\n". patterns is in
+// ascending order and valid only during the call.
+func (s *Set) Candidates(block []byte, fn func(start, end int, patterns []int)) {
+	x := s.scratch.Get().(*search)
+	x.run(block, fn)
+	s.scratch.Put(x)
+}
+
+// Matches calls fn, in order, for each line of block that some pattern matches.
+// The line is block[start:end], without its "\n".
+func (s *Set) Matches(block []byte, fn func(start, end int)) {
+	s.Candidates(block, func(start, end int, patterns []int) {
+		if slices.ContainsFunc(patterns, func(i int) bool { return s.Regexp(i).Match(block[start:end]) }) {
+			fn(start, end)
+		}
+	})
+}
+
+// lookalike stands in a hit for the trigger that wakes all the folding patterns.
+const lookalike = -1
+
+// A search is the reusable state of one call of Candidates.
+type search struct {
+	*Set
+	passed [window]uint16
+	hits   []hit
+
+	// What the hits in the current line came to.
+	awake        []int
+	woken        []bool // by pattern: whether it is in awake
+	hasLookalike bool
+}
+
+func (x *search) run(block []byte, fn func(start, end int, patterns []int)) {
+	start, end := 0, -1 // the current line; there is none yet
+	// advance reports the current line, and any other before the one that holds block[at].
+	advance := func(at int) {
+		for at > end {
+			if patterns := x.settle(block[start:max(start, end)]); end >= 0 && len(patterns) > 0 {
+				fn(start, end, patterns)
+			}
+			start = end + 1
+			if start >= len(block) {
+				return
+			}
+			if len(x.always) == 0 {
+				if at >= len(block) {
+					return
+				}
+				start += bytes.LastIndexByte(block[start:at], '\n') + 1
+			}
+			end = len(block)
+			if n := bytes.IndexByte(block[start:], '\n'); n >= 0 {
+				end = start + n
+			}
+		}
+	}
+	for from := 0; from < len(block); from += window {
+		for _, h := range x.sift(block, from) {
+			advance(h.at)
+			x.wake(h.trigger)
+		}
+	}
+	advance(len(block) + 1)
+}
+
+// sift returns the hits in the window at block[from:], in order.
+func (x *search) sift(block []byte, from int) []hit {
+	x.hits = x.hits[:0]
+	for _, sv := range x.sieves {
+		x.hits = sv.sift(x.hits, block, from, x.triggers, &x.passed)
+	}
+	if len(x.folding) > 0 {
+		x.siftLookalike(block, from, kelvin)
+		x.siftLookalike(block, from, longS)
+	}
+	slices.SortFunc(x.hits, func(a, b hit) int { return cmp.Compare(a.at, b.at) })
+	return x.hits
+}
+
+func (x *search) siftLookalike(block []byte, from int, char string) {
+	text := block[:min(from+window+len(char)-1, len(block))]
+	for {
+		n := bytes.Index(text[from:], []byte(char))
+		if n < 0 {
+			return
+		}
+		x.hits = append(x.hits, hit{from + n, lookalike})
+		from += n + len(char)
+	}
+}
+
+func (x *search) wake(trigger int32) {
+	patterns := x.folding
+	if trigger == lookalike {
+		x.hasLookalike = true
+	} else {
+		patterns = x.triggers[trigger].patterns
+	}
+	for _, i := range patterns {
+		if !x.woken[i] {
+			x.woken[i], x.awake = true, append(x.awake, i)
+		}
+	}
+}
+
+// settle returns the candidates for a line whose hits are all in, and forgets the hits.
+func (x *search) settle(line []byte) []int {
+	patterns := x.awake[:0]
+	for _, i := range x.awake {
+		x.woken[i] = false
+		if x.hasLookalike || x.patterns[i].passes(line) {
+			patterns = append(patterns, i)
+		}
+	}
+	patterns = append(patterns, x.always...)
+	slices.Sort(patterns)
+	x.awake, x.hasLookalike = patterns[:0], false
+	return patterns
+}
+
+func (p *pattern) passes(line []byte) bool {
+	for _, c := range p.checks {
+		if !slices.ContainsFunc(c, func(l literal) bool { return l.in(line) }) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c choice) missesLookalikes() bool {
+	return slices.ContainsFunc(c, func(l literal) bool { return l.fold && strings.ContainsAny(l.text, "ks") })
+}
+
+// opens reports whether text starts with l.
+func (l literal) opens(text []byte) bool {
+	if len(text) < len(l.text) {
+		return false
+	}
+	if !l.fold {
+		return string(text[:len(l.text)]) == l.text
+	}
+	for i := range len(l.text) {
+		if lower(text[i]) != l.text[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// in reports whether text holds l.
+func (l literal) in(text []byte) bool {
+	if !l.fold {
+		return bytes.Contains(text, []byte(l.text))
+	}
+	for i, c := range text {
+		if lower(c) == l.text[0] && l.opens(text[i:]) {
+			return true
+		}
+	}
+	return false
+}
