@@ -1,0 +1,67 @@
+package ref
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// A link ends at what Slack, Jira, Markdown, JSON or prose put around it.
+	linkInText = regexp.MustCompile(`(?i:https?|gs)://[^\s<>|"'` + "`" + `()\[\]{}\\*[:^ascii:]]+`)
+	keyInText  = regexp.MustCompile(`(?:^|[\s(\[{,;:"'*` + "`" + `])([A-Z][A-Z0-9_]+-\d+|(?i:(?:rh)?bz ?#?)\d+|[\w-]+/[\w.-]+#\d+)\b(-\w|\.\d)?`)
+)
+
+// Links returns the links in a text, in order, whatever they lead to.
+func Links(text string) []string {
+	links := linkInText.FindAllString(text, -1)
+	for i, link := range links {
+		for _, entity := range []string{"&gt;", "&quot;"} {
+			link, _, _ = strings.Cut(link, entity)
+		}
+		links[i] = strings.TrimRight(strings.ReplaceAll(link, "&amp;", "&"), ".,;:!?_~")
+	}
+	return links
+}
+
+// Runs returns the runs that a text links to, each once, in order.
+func Runs(text string) []Run {
+	var runs []Run
+	seen := map[string]bool{}
+	for _, link := range Links(text) {
+		if r, err := ParseRun(link); err == nil && !seen[r.Key()] {
+			seen[r.Key()] = true
+			runs = append(runs, r)
+		}
+	}
+	return runs
+}
+
+// Bugs returns the bugs that a text names, each once, links before bare keys.
+// Words such as UTF-8 look like Jira keys, so a bare key counts only in one of
+// the given projects.
+func Bugs(text string, jiraProjects ...string) []Bug {
+	var bugs []Bug
+	seen := map[Bug]bool{}
+	add := func(b Bug) {
+		if id := (Bug{Tracker: b.Tracker, ID: b.ID}); !seen[id] {
+			seen[id] = true
+			bugs = append(bugs, b)
+		}
+	}
+	for _, link := range Links(text) {
+		if b, err := ParseBug(link); err == nil {
+			add(b)
+		}
+	}
+	for _, m := range keyInText.FindAllStringSubmatch(linkInText.ReplaceAllString(text, " "), -1) {
+		b, err := ParseBug(m[1])
+		if err != nil || m[2] != "" { // the key is only the start of a longer word
+			continue
+		}
+		if project, _, _ := strings.Cut(b.ID, "-"); b.Tracker != Jira || slices.Contains(jiraProjects, project) {
+			add(b)
+		}
+	}
+	return bugs
+}

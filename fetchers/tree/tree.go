@@ -1,0 +1,36 @@
+// Package tree reads a folder on disk and a bucket of Cloud Storage alike, as a
+// read-only tree of files. Of ours it imports only httpclient.
+package tree
+
+import (
+	"context"
+	"errors"
+	"io"
+)
+
+// ErrUnavailable is wrapped by errors that may pass: the service did not answer.
+// A missing file is fs.ErrNotExist, and a refusal is fs.ErrPermission.
+var ErrUnavailable = errors.New("no answer from Cloud Storage")
+
+// An Entry is a file or a folder.
+type Entry struct {
+	// Path is slash-separated and starts at the tree's root.
+	Path string
+	// Size is that of the file as stored, perhaps compressed.
+	Size int64
+	Dir  bool
+	// Err says why an entry on disk cannot be read.
+	Err error
+}
+
+// A Tree is safe for concurrent use. Its root is named "". Listing a folder
+// that does not exist gives nothing, as in a bucket.
+type Tree interface {
+	// Open returns a file's bytes as they are stored, perhaps compressed.
+	Open(ctx context.Context, name string) (io.ReadCloser, error)
+	// List returns what is directly in dir, ordered by name, from the name from on.
+	List(ctx context.Context, dir, from string) ([]Entry, error)
+	// Walk returns the files below dir. A folder that prune, if not nil, accepts
+	// is returned in place of what it holds. After an error the result is partial.
+	Walk(ctx context.Context, dir string, prune func(dir string) bool) ([]Entry, error)
+}

@@ -1,0 +1,66 @@
+package unpack
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+// A meter holds a stream to the input's limits, and keeps its first error.
+type meter struct {
+	ctx context.Context
+	r   io.Reader
+	u   *Unpacker
+	// counts is set where bytes come into being: at the source and at each
+	// inflation, but not where an archive passes on bytes that it already had.
+	counts bool
+	err    error
+}
+
+func (m *meter) Read(p []byte) (n int, _ error) {
+	if m.err == nil {
+		m.err = m.u.check(m.ctx)
+	}
+	if m.err != nil {
+		return 0, m.err
+	}
+	n, m.err = m.r.Read(p)
+	if m.counts {
+		m.u.bytes.Add(int64(n))
+	}
+	if m.err != nil && m.ctx.Err() != nil {
+		m.err = m.u.check(m.ctx)
+	}
+	return n, m.err
+}
+
+func (m *meter) failure() error {
+	if errors.Is(m.err, io.EOF) {
+		return nil
+	}
+	return m.err
+}
+
+// quiet turns every error into the end of the stream.
+type quiet struct{ r io.Reader }
+
+func (q quiet) Read(p []byte) (int, error) {
+	n, err := q.r.Read(p)
+	if err != nil {
+		err = io.EOF
+	}
+	return n, err
+}
+
+// padded ignores what follows the last gzip stream, as gzip itself does.
+type padded struct{ z *gzip.Reader }
+
+func (p padded) Read(b []byte) (int, error) {
+	n, err := p.z.Read(b)
+	if errors.Is(err, gzip.ErrHeader) {
+		err = io.EOF
+	}
+	return n, err
+}
