@@ -1,5 +1,22 @@
 package config
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+	_ "time/tzdata" // the image has no zone files
+
+	"github.com/robfig/cron/v3"
+)
+
+// UpgradeJobs is the pattern of the jobs that a digest covers by default.
+const UpgradeJobs = "upgrade"
+
 // Web configures the pages, the JSON API and the metrics.
 type Web struct {
 	Listen string `yaml:"listen"`
@@ -7,13 +24,118 @@ type Web struct {
 	PublicURL string `yaml:"public_url"`
 }
 
+// RunURL returns the address of a recorded run's page, or "" without a PublicURL.
+func (w Web) RunURL(job, buildID string) string {
+	return w.Page("/runs/" + url.PathEscape(job) + "/" + url.PathEscape(buildID))
+}
+
+// GroupURL returns the address of a group's page, or "" without a PublicURL.
+func (w Web) GroupURL(group string) string { return w.Page("/groups/" + url.PathEscape(group)) }
+
+// Page returns the address of the page at path, or "" without a PublicURL.
+func (w Web) Page(path string) string {
+	if w.PublicURL == "" {
+		return ""
+	}
+	return strings.TrimRight(w.PublicURL, "/") + path
+}
+
 // History configures the record of runs.
-type History struct{}
+type History struct {
+	// RetentionDays counts from the day of recording. Zero keeps runs for ever.
+	RetentionDays int `yaml:"retention_days"`
+	// Blocking holds the patterns of the jobs whose failure rejects a payload.
+	Blocking []string `yaml:"blocking"`
+	// ReleaseController is where changelogs are linked. ARCH stands for the architecture.
+	ReleaseController string `yaml:"release_controller"`
+}
+
+// Retention returns how long a run is kept, or zero for ever.
+func (h History) Retention() time.Duration { return time.Duration(h.RetentionDays) * 24 * time.Hour }
 
 // Digest configures one scheduled digest.
-type Digest struct{}
+type Digest struct {
+	// Name tells a digest from the others, also across restarts.
+	Name string `yaml:"name"`
+	// Jobs is a regular expression. The default is UpgradeJobs.
+	Jobs    string `yaml:"jobs"`
+	Channel string `yaml:"channel"`
+	// Schedule is a cron expression, by default "0 8 * * *".
+	Schedule string `yaml:"schedule"`
+	// TimeZone is an IANA name, by default UTC.
+	TimeZone string `yaml:"time_zone"`
+}
 
-func defaultWeb() Web         { return Web{Listen: "127.0.0.1:8081"} }
-func defaultHistory() History { return History{} }
+// Times returns the digest's schedule, in wall-clock times, and its time zone.
+func (d Digest) Times() (cron.Schedule, *time.Location, error) {
+	if strings.Contains(d.Schedule, "TZ=") || strings.HasPrefix(d.Schedule, "@every") {
+		return nil, nil, fmt.Errorf("schedule %q: give five cron fields, and the zone as time_zone", d.Schedule)
+	}
+	schedule, err := cron.ParseStandard("TZ=UTC " + cmp.Or(d.Schedule, "0 8 * * *"))
+	if err != nil {
+		return nil, nil, fmt.Errorf("schedule %q: %w", d.Schedule, err)
+	}
+	if schedule.Next(time.Unix(0, 0)).IsZero() {
+		return nil, nil, fmt.Errorf("schedule %q never comes round", d.Schedule)
+	}
+	zone, err := time.LoadLocation(d.TimeZone)
+	if err != nil {
+		return nil, nil, fmt.Errorf("time_zone: %w", err)
+	}
+	return schedule, zone, nil
+}
 
-func (c *Config) validateHistory() error { return nil }
+func defaultWeb() Web { return Web{Listen: "127.0.0.1:8081"} }
+
+func defaultHistory() History {
+	return History{RetentionDays: 90, ReleaseController: "https://ARCH.ocp.releases.ci.openshift.org"}
+}
+
+func (c *Config) validateHistory() error {
+	var errs []error
+	check := func(setting string, err error) {
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", setting, err))
+		}
+	}
+	if c.Web.Listen != "" {
+		_, _, err := net.SplitHostPort(c.Web.Listen)
+		check("web.listen", err)
+	}
+	check("web.public_url", optionalSite(c.Web.PublicURL))
+	check("history.release_controller", optionalSite(c.History.ReleaseController))
+	if c.History.RetentionDays < 0 || c.History.RetentionDays > 36500 {
+		check("history.retention_days", errors.New("must be from 1 to 36500, or 0 to keep runs for ever"))
+	}
+	for _, pattern := range c.History.Blocking {
+		_, err := regexp.Compile(pattern)
+		check("history.blocking", err)
+	}
+	named := map[string]bool{}
+	for i, d := range c.Digests {
+		setting := fmt.Sprintf("digests[%d]", i)
+		if d.Name == "" || named[d.Name] {
+			check(setting, errors.New("needs a name of its own"))
+		}
+		named[d.Name] = true
+		if d.Channel == "" {
+			check(setting, errors.New("needs a channel"))
+		}
+		_, err := regexp.Compile(d.Jobs)
+		check(setting+".jobs", err)
+		_, _, err = d.Times()
+		check(setting, err)
+	}
+	return errors.Join(errs...)
+}
+
+func optionalSite(address string) error {
+	if address == "" {
+		return nil
+	}
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.RawQuery != "" || u.Fragment != "" {
+		return fmt.Errorf("%q is not an address like https://host", address)
+	}
+	return nil
+}

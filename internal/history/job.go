@@ -1,0 +1,107 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/prow-lookout/lookout/report"
+)
+
+// A Job is a Prow job and the kind of cluster that its name describes. What
+// the name does not say is "", or the default of OpenShift CI.
+type Job struct {
+	Name         string `json:"job"`
+	Platform     string `json:"platform,omitempty"`
+	Network      string `json:"network,omitempty"`
+	Topology     string `json:"topology,omitempty"`
+	Architecture string `json:"architecture,omitempty"`
+
+	id   int64
+	runs int
+}
+
+// describe reads a job's name.
+func describe(name string) Job {
+	words := "-" + strings.ToLower(name) + "-"
+	// pick returns the value of the first WORD=VALUE whose word the name holds.
+	pick := func(choices ...string) string {
+		for _, choice := range choices {
+			if word, value, _ := strings.Cut(choice, "="); strings.Contains(words, "-"+word+"-") {
+				return value
+			}
+		}
+		return ""
+	}
+	j := Job{Name: name}
+	j.Platform = pick("aws=AWS", "rosa=AWS", "azure=Azure", "aks=Azure", "aro=Azure", "gcp=GCP", "gce=GCP", "gke=GCP",
+		"vsphere=vSphere", "metal=bare metal", "baremetal=bare metal", "openstack=OpenStack", "nutanix=Nutanix",
+		"ibmcloud=IBM Cloud", "powervs=PowerVS", "ovirt=oVirt", "libvirt=libvirt", "kubevirt=KubeVirt", "kind=kind")
+	j.Network = pick("ipv6=IPv6", "dualstack=dual-stack", "sdn=SDN", "ovn=OVN")
+	j.Topology = pick("single-node=single-node", "sno=single-node", "two-node=two-node", "compact=compact",
+		"hypershift=HyperShift", "hcp=HyperShift", "microshift=MicroShift")
+	j.Architecture = pick("arm64=arm64", "aarch64=arm64", "arm=arm64", "ppc64le=ppc64le", "s390x=s390x",
+		"multi=multi-arch", "heterogeneous=multi-arch")
+	if j.Platform != "" {
+		j.Topology, j.Architecture = cmp.Or(j.Topology, "HA"), cmp.Or(j.Architecture, "amd64")
+	}
+	return j
+}
+
+var (
+	minorVersion = regexp.MustCompile(`^v?(\d+\.\d+)`)
+	versionInJob = regexp.MustCompile(`-(\d+\.\d+)(?:-|$)`)
+)
+
+func firstMatch(re *regexp.Regexp, s string) string {
+	if m := re.FindStringSubmatch(s); m != nil {
+		return m[1]
+	}
+	return ""
+}
+
+// release returns the minor version that a run tested, or "".
+func release(run *report.Run) string {
+	return cmp.Or(firstMatch(minorVersion, run.ToVersion), firstMatch(versionInJob, run.Job))
+}
+
+// upgradePath returns "4.21 → 4.22" and the like, or "" if the run is no upgrade.
+func upgradePath(run *report.Run) string {
+	from := firstMatch(minorVersion, run.FromVersion)
+	if from == "" && !strings.Contains(run.Job, "upgrade") {
+		return ""
+	}
+	return cmp.Or(from, "?") + " → " + cmp.Or(release(run), "?")
+}
+
+// jobs returns the recorded jobs that c may see, by id.
+func (h *History) jobs(ctx context.Context, c report.Clearance) (map[int64]Job, error) {
+	var (
+		p    params
+		j    Job
+		jobs = map[int64]Job{}
+	)
+	query := `SELECT id, name, platform, network, topology, architecture, runs FROM history_jobs WHERE ` + p.visible("restriction", c)
+	err := each(ctx, h.db.Reader, query, p, []any{&j.id, &j.Name, &j.Platform, &j.Network, &j.Topology, &j.Architecture, &j.runs},
+		func() error {
+			jobs[j.id] = j
+			return nil
+		})
+	return jobs, err
+}
+
+// idList writes ids for an IN clause. There can be more than a query may have parameters.
+func idList(ids []int64) string {
+	if len(ids) == 0 {
+		return "(NULL)"
+	}
+	list := []byte{'('}
+	for _, id := range slices.Sorted(slices.Values(ids)) {
+		list = append(strconv.AppendInt(list, id, 10), ',')
+	}
+	list[len(list)-1] = ')'
+	return string(list)
+}

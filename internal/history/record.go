@@ -1,0 +1,256 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/prow-lookout/lookout/report"
+)
+
+// Record keeps the report of a finished run, in place of any earlier one, and
+// fills in its Seen as the audience may see it. It ignores a partial report
+// and one that is not of a finished run. Prior bugs are not kept: they change,
+// and depend on who asks.
+func (h *History) Record(ctx context.Context, r *report.Report, audience report.Clearance) error {
+	if err := h.Keep(ctx, r); err != nil {
+		return err
+	}
+	return h.FillSeen(ctx, r, audience)
+}
+
+// Keep is Record without Seen, for a report that nobody is waiting to read.
+func (h *History) Keep(ctx context.Context, r *report.Report) error {
+	if r.Partial || !finished(r.Run) {
+		return nil
+	}
+	body, err := pack(r)
+	if err != nil {
+		return err
+	}
+	err = h.underRules(ctx, func(tx *sql.Tx) error { return insert(ctx, tx, r, body, h.Now()) })
+	if err != nil {
+		return fmt.Errorf("record %s/%s: %w", r.Run.Job, r.Run.BuildID, err)
+	}
+	return nil
+}
+
+func finished(run *report.Run) bool {
+	return run != nil && run.Job != "" && run.BuildID != "" && run.Result != "" && run.Result != report.Pending
+}
+
+// failed reports whether a result counts as a failure. An aborted run was
+// stopped from outside, and is neither a pass nor a failure.
+func failed(r report.Result) bool { return r == report.Failure || r == report.Errored }
+
+func insert(ctx context.Context, tx *sql.Tx, r *report.Report, body []byte, now time.Time) error {
+	run := r.Run
+	id, job := hash(run.Job, run.BuildID), describe(storable(run.Job))
+	job.id = hash(string(r.Restriction), run.Job)
+	end := cmp.Or(run.Finished, run.Started, now).Unix()
+
+	// The group is found first, so that its only run does not take it away.
+	var variant, group sql.NullString
+	summary := summarize(r)
+	if failed(run.Result) {
+		v := variantOf(r)
+		if err := v.join(ctx, tx, now); err != nil {
+			return err
+		}
+		variant, group = sql.NullString{String: v.id, Valid: true}, sql.NullString{String: v.group, Valid: true}
+	}
+	if _, err := remove(ctx, tx, id, variant.String); err != nil {
+		return err
+	}
+
+	b := batch{tx: tx}
+	b.exec(ctx, `INSERT INTO history_jobs (id, name, restriction, platform, network, topology, architecture, runs)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, 1)
+		ON CONFLICT (id) DO UPDATE SET runs = history_jobs.runs + 1, platform = excluded.platform,
+			network = excluded.network, topology = excluded.topology, architecture = excluded.architecture`,
+		job.id, job.Name, r.Restriction, job.Platform, job.Network, job.Topology, job.Architecture)
+	b.exec(ctx, `INSERT INTO history_runs (id, job, build_id, url, restriction, result, finished, recorded, type, pull,
+			release, path, from_version, to_version, parent, phase, title, category, explained, variant, grp)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
+			COALESCE((SELECT parent FROM history_children WHERE child = $1), 0), $15, $16, $17, $18, $19, $20)`,
+		id, job.id, storable(run.BuildID), storable(run.URL), r.Restriction, run.Result, end, now.Unix(), storable(run.Type), pullName(run.Pull),
+		release(run), upgradePath(run), storable(run.FromVersion), storable(run.ToVersion),
+		run.Phase, storable(summary.title), summary.category, flag(summary.explained), variant, group)
+	hit := signaturesOf(r)
+	b.exec(ctx, `INSERT INTO history_reports (run, signatures, body) VALUES ($1, $2, $3)`, id, strings.Join(hit, "\n"), body)
+	b.countHits(ctx, hit, end, r.Restriction, run.Result, +1)
+	for _, link := range run.Children {
+		if child := idOfLink(link); child != id {
+			b.exec(ctx, `INSERT INTO history_children (child, parent) VALUES ($1, $2) ON CONFLICT (child) DO UPDATE SET parent = excluded.parent`, child, id)
+			b.exec(ctx, `UPDATE history_runs SET parent = $2 WHERE id = $1`, child, id)
+		}
+	}
+	return b.err
+}
+
+func (b *batch) countHits(ctx context.Context, signatures []string, finished int64, r report.Restriction, result report.Result, sign int) {
+	for _, signature := range signatures {
+		b.exec(ctx, `INSERT INTO history_hits (signature, day, restriction, failed, passed) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (signature, day, restriction) DO UPDATE
+			SET failed = history_hits.failed + excluded.failed, passed = history_hits.passed + excluded.passed`,
+			signature, unix(finished).Truncate(Day).Unix(), r, sign*flag(failed(result)), sign*flag(result == report.Success))
+	}
+}
+
+// remove deletes a run and all that only it holds, except the variant spare.
+func remove(ctx context.Context, tx *sql.Tx, id int64, spare string) (found bool, err error) {
+	var (
+		job, end    int64
+		restriction report.Restriction
+		result      report.Result
+		variant     sql.NullString
+		hit         string
+	)
+	err = tx.QueryRowContext(ctx, `DELETE FROM history_runs WHERE id = $1 RETURNING job, finished, restriction, result, variant`, id).
+		Scan(&job, &end, &restriction, &result, &variant)
+	if errors.Is(err, sql.ErrNoRows) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	b := batch{tx: tx}
+	b.err = tx.QueryRowContext(ctx, `DELETE FROM history_reports WHERE run = $1 RETURNING signatures`, id).Scan(&hit)
+	b.countHits(ctx, strings.Fields(hit), end, restriction, result, -1)
+	b.exec(ctx, `UPDATE history_jobs SET runs = runs - 1 WHERE id = $1`, job)
+	b.exec(ctx, `DELETE FROM history_jobs WHERE id = $1 AND runs = 0`, job)
+	b.exec(ctx, `UPDATE history_runs SET parent = 0 WHERE id IN (SELECT child FROM history_children WHERE parent = $1)`, id)
+	b.exec(ctx, `DELETE FROM history_children WHERE parent = $1`, id)
+	if variant.Valid && variant.String != spare {
+		b.exec(ctx, `DELETE FROM history_variants WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM history_runs WHERE variant = $1)`, variant)
+	}
+	return true, b.err
+}
+
+// Forget deletes what is stored about a run, and reports whether there was anything.
+func (h *History) Forget(ctx context.Context, job, buildID string) (found bool, err error) {
+	err = h.update(ctx, func(tx *sql.Tx) (err error) {
+		found, err = remove(ctx, tx, hash(job, buildID), "")
+		return err
+	})
+	if err != nil {
+		return false, err
+	}
+	return found, h.ForgetVotes(ctx, Subject(job, buildID))
+}
+
+// Prune deletes the runs that were recorded more than retention ago, however
+// old they were then, and returns their number. Zero keeps everything.
+func (h *History) Prune(ctx context.Context, retention time.Duration) (int, error) {
+	const batchSize = 200 // keeps other writers waiting for milliseconds only
+	if retention <= 0 {
+		return 0, nil
+	}
+	now := h.Now()
+	for pruned := 0; ; {
+		var ids []int64
+		err := h.update(ctx, func(tx *sql.Tx) error {
+			var id int64
+			b := batch{tx: tx}
+			b.err = each(ctx, tx, `SELECT id FROM history_runs WHERE recorded < $1 LIMIT $2`, params{now.Add(-retention).Unix(), batchSize},
+				[]any{&id}, func() error { ids = append(ids, id); return nil })
+			for _, id := range ids {
+				if b.err == nil {
+					_, b.err = remove(ctx, tx, id, "")
+				}
+			}
+			if len(ids) < batchSize {
+				b.exec(ctx, `DELETE FROM history_hits WHERE failed = 0 AND passed = 0`)
+				b.exec(ctx, `DELETE FROM history_mutes WHERE until < $1`, now.Unix())
+			}
+			return b.err
+		})
+		if err != nil {
+			return pruned, fmt.Errorf("prune history: %w", err)
+		}
+		if pruned += len(ids); len(ids) < batchSize {
+			return pruned, nil
+		}
+	}
+}
+
+// A summary is what lists show of a failed run.
+type summary struct {
+	title     string
+	category  report.Category
+	explained bool
+}
+
+func summarize(r *report.Report) summary {
+	switch top := r.Top(); {
+	case !failed(r.Run.Result):
+		return summary{}
+	case top != nil:
+		return summary{top.Title, cmp.Or(top.Category, report.Unknown), top.Confidence != report.Low && !top.Generic}
+	case r.Run.FailedStep != "":
+		return summary{title: "No cause found for step " + r.Run.FailedStep, category: report.Unknown}
+	default:
+		return summary{title: "No cause found", category: report.Unknown}
+	}
+}
+
+func findings(r *report.Report) []report.Cause { return slices.Concat(r.Causes, r.Symptoms, r.Notes) }
+
+func signaturesOf(r *report.Report) []string {
+	var ids []string
+	for _, c := range findings(r) {
+		if c.Signature != "" {
+			ids = append(ids, c.Signature)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func pullName(p *report.Pull) string {
+	if p == nil {
+		return ""
+	}
+	return storable(fmt.Sprintf("%s/%s#%d", p.Org, p.Repo, p.Number))
+}
+
+// idOfLink returns the id of the run at a link that ends in JOB/BUILD_ID.
+func idOfLink(link string) int64 {
+	if u, err := url.Parse(link); err == nil {
+		link = u.Path
+	}
+	job, build := path.Split(path.Clean(link))
+	return hash(path.Base(job), build)
+}
+
+func pack(r *report.Report) ([]byte, error) {
+	kept := *r
+	kept.Bugs, kept.Seen = nil, nil
+	data, err := json.Marshal(kept)
+	if err != nil {
+		return nil, err
+	}
+	return s2.EncodeBetter(nil, data), nil
+}
+
+func unpack(body []byte) (*report.Report, error) {
+	data, err := s2.Decode(nil, body)
+	if err != nil {
+		return nil, fmt.Errorf("stored report: %w", err)
+	}
+	r := new(report.Report)
+	if err := json.Unmarshal(data, r); err != nil {
+		return nil, fmt.Errorf("stored report: %w", err)
+	}
+	return r, nil
+}

@@ -1,0 +1,112 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"regexp"
+	"slices"
+
+	"github.com/prow-lookout/lookout/report"
+)
+
+// Recorded reports whether a run is in the history.
+func (h *History) Recorded(ctx context.Context, job, buildID string) (bool, error) {
+	var n int
+	err := h.db.Reader.QueryRowContext(ctx, `SELECT COUNT(*) FROM history_runs WHERE id = $1`, hash(job, buildID)).Scan(&n)
+	return n > 0, err
+}
+
+// Report returns a run's report as it was recorded, without Bugs and Seen, or ErrNotFound.
+func (h *History) Report(ctx context.Context, job, buildID string, audience report.Clearance) (*report.Report, error) {
+	p := params{hash(job, buildID)}
+	query := `SELECT body FROM history_runs JOIN history_reports ON run = id WHERE id = $1 AND ` + p.visible("restriction", audience)
+	var body []byte
+	switch err := h.db.Reader.QueryRowContext(ctx, query, p...).Scan(&body); {
+	case errors.Is(err, sql.ErrNoRows):
+		return nil, ErrNotFound
+	case err != nil:
+		return nil, err
+	}
+	r, err := unpack(body)
+	if err != nil {
+		return nil, err
+	}
+	return r, h.refingerprint(ctx, r)
+}
+
+// refingerprint gives a stored report's first cause the fingerprint that it has today.
+func (h *History) refingerprint(ctx context.Context, r *report.Report) error {
+	top := r.Top()
+	if top == nil {
+		return nil
+	}
+	return h.db.Reader.QueryRowContext(ctx, `SELECT COALESCE((SELECT fingerprint FROM history_variants WHERE id = $1), $2)`,
+		variantOf(r).id, storable(top.Fingerprint)).Scan(&top.Fingerprint)
+}
+
+// FailuresInARow counts the failures of a recorded run's job since its last
+// pass, up to and including that run. Aborted runs are passed over.
+func (h *History) FailuresInARow(ctx context.Context, job, buildID string) (n int, err error) {
+	err = h.db.Reader.QueryRowContext(ctx, `SELECT COUNT(*) FROM history_runs this JOIN history_runs other ON other.job = this.job
+		WHERE this.id = $1 AND other.grp IS NOT NULL AND other.finished <= this.finished AND other.finished > COALESCE((
+			SELECT pass.finished FROM history_runs pass WHERE pass.job = this.job AND pass.finished <= this.finished AND pass.result = $2
+			ORDER BY pass.finished DESC LIMIT 1), -1)`, hash(job, buildID), report.Success).Scan(&n)
+	return n, err
+}
+
+// Recent calls visit with the reports of the runs that were recorded last: at
+// most limit that failed, and as many that passed.
+func (h *History) Recent(ctx context.Context, limit int, audience report.Clearance, visit func(*report.Report) error) error {
+	for _, outcome := range []string{"grp IS NOT NULL", "result = 'success'"} {
+		var body []byte
+		p := params{limit}
+		query := `SELECT body FROM history_runs JOIN history_reports ON run = id
+			WHERE ` + outcome + ` AND ` + p.visible("restriction", audience) + ` ORDER BY recorded DESC LIMIT $1`
+		err := each(ctx, h.db.Reader, query, p, []any{&body}, func() error {
+			r, err := unpack(body)
+			if err != nil {
+				return err
+			}
+			return visit(r)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Matches says how many of the runs that were looked at a pattern matched.
+type Matches struct{ Failed, OfFailed, Passed, OfPassed int }
+
+// WouldMatch tries a pattern on the last recorded runs. The history holds only
+// the text that their reports quote, so the counts are lower bounds.
+func (h *History) WouldMatch(ctx context.Context, pattern *regexp.Regexp, audience report.Clearance) (Matches, error) {
+	const limit = 1000
+	var m Matches
+	err := h.Recent(ctx, limit, audience, func(r *report.Report) error {
+		hit := flag(slices.ContainsFunc(Quotes(r), pattern.MatchString))
+		if failed(r.Run.Result) {
+			m.Failed, m.OfFailed = m.Failed+hit, m.OfFailed+1
+		} else {
+			m.Passed, m.OfPassed = m.Passed+hit, m.OfPassed+1
+		}
+		return nil
+	})
+	return m, err
+}
+
+// Quotes returns all the text that a report kept of its input.
+func Quotes(r *report.Report) []string {
+	var quotes []string
+	for _, c := range findings(r) {
+		for _, e := range c.Evidence {
+			quotes = slices.Concat(quotes, e.Before, []string{e.Text}, e.After)
+		}
+	}
+	for _, t := range slices.Concat(r.FailedTests, r.FlakyTests) {
+		quotes = append(quotes, t.Name, t.Message)
+	}
+	return quotes
+}
