@@ -1,0 +1,212 @@
+// Package outbox posts once and afterwards edits. A caller stores what a post
+// should say; a queued delivery makes the service agree, through crashes,
+// throttling and answers that never arrive, and within each destination's
+// budget. Of ours it imports queue, store and report.
+package outbox
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/prow-lookout/lookout/bot/internal/queue"
+	"github.com/prow-lookout/lookout/internal/store"
+)
+
+// retention is how long after its last change a post can be edited or retracted.
+const retention = 400 * 24 * time.Hour
+
+// A Post is what one message or comment should say.
+type Post struct {
+	// To is "slack:CHANNEL_ID", "jira:PROJECT" or "github:ORG/REPO". It names
+	// the service, the audience and the budget.
+	To string
+	// Key names the request that this post answers. It is unique within To.
+	Key string
+	// Thread is the place within To: a thread's ts, an issue's key or a pull
+	// request's number. It is fixed by the first Put.
+	Thread string
+	// Under, instead of Thread, is the Key of another post to To, whose thread this one joins.
+	Under string
+	// Body is redacted, escaped and in the service's own form. Slack's is the
+	// JSON {"text": …, "blocks": […]}.
+	Body string
+	// About lists what the post draws on, so that Forget can retract it.
+	About []Subject
+	// Interim marks a "looking…". It never replaces a final body, and replacing
+	// it costs no budget.
+	Interim bool
+	// Perishable marks a post that is dropped, not kept for later, if the budget is spent.
+	Perishable bool
+}
+
+// Options adjust an Outbox. The zero value has a default for everything.
+type Options struct {
+	// DryRun logs what would be written and calls no service.
+	DryRun bool
+	// Budget gives a destination's writes an hour. Nil means no limit.
+	Budget func(destination string) int
+	// Spent is told, once an hour, that a destination's budget ran out.
+	Spent  func(ctx context.Context, destination string, until time.Time)
+	Logger *slog.Logger
+}
+
+// An Outbox stores posts and delivers them.
+type Outbox struct {
+	db         *store.DB
+	queue      *queue.Queue
+	opts       Options
+	deliveries *queue.Kind[struct{}]
+	services   map[string]Destination
+
+	mu     sync.Mutex
+	pauses map[string]*pause
+}
+
+// New returns an outbox whose deliveries run on q.
+func New(db *store.DB, q *queue.Queue, opts Options) *Outbox {
+	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	o := &Outbox{db: db, queue: q, opts: opts, services: map[string]Destination{}, pauses: map[string]*pause{}}
+	o.deliveries = queue.Define(q, queue.Spec[struct{}]{
+		Name: "post", Timeout: time.Minute, Work: o.deliver,
+		Attempts: 3000, // outlasts a day's outage
+	})
+	return o
+}
+
+// Register makes d serve the destinations that begin with service and a colon.
+// Call it before the queue runs.
+func (o *Outbox) Register(service string, d Destination) { o.services[service] = d }
+
+// Put stores a post and has it delivered: created the first time, edited when
+// its body has changed, and otherwise left alone. So it is safe to repeat.
+func (o *Outbox) Put(ctx context.Context, p Post) error {
+	return o.db.Update(ctx, func(tx *sql.Tx) error { return o.PutTx(ctx, tx, p) })
+}
+
+// PutTx is Put as part of tx.
+func (o *Outbox) PutTx(ctx context.Context, tx *sql.Tx, p Post) error {
+	if p.Body == "" || p.Key == "" || !strings.Contains(p.To, ":") {
+		return fmt.Errorf("outbox: post %q to %q needs a destination, a key and a body", p.Key, p.To)
+	}
+	mark, parent := marker(p.To, p.Key), ""
+	if p.Under != "" {
+		parent = marker(p.To, p.Under)
+	}
+	body := strings.ToValidUTF8(strings.ReplaceAll(p.Body, "\x00", ""), "\ufffd")
+	changed, err := o.change(ctx, tx, `INSERT INTO posts (marker, destination, thread, parent, body, interim, perishable, version, updated)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, 1, $8)
+		ON CONFLICT (marker) DO UPDATE SET body = excluded.body, interim = excluded.interim, perishable = excluded.perishable,
+			version = posts.version + 1, updated = excluded.updated
+		WHERE posts.closed = 0 AND posts.body <> excluded.body AND excluded.interim <= posts.interim
+		RETURNING marker`, mark, p.To, p.Thread, parent, body, flag(p.Interim), flag(p.Perishable), o.queue.Now().UnixMilli())
+	if err != nil || len(changed) == 0 {
+		return err
+	}
+	for _, subject := range p.About {
+		if _, err := tx.ExecContext(ctx, `INSERT INTO post_subjects (subject, marker) VALUES ($1, $2) ON CONFLICT DO NOTHING`, string(subject), mark); err != nil {
+			return fmt.Errorf("outbox: %w", err)
+		}
+	}
+	return nil
+}
+
+// Retract has a post deleted, if there is one. A later Put posts it anew.
+func (o *Outbox) Retract(ctx context.Context, to, key string) error {
+	return o.db.Update(ctx, func(tx *sql.Tx) error {
+		_, err := o.change(ctx, tx, `UPDATE posts SET body = '', version = version + 1 WHERE marker = $1 AND body <> '' RETURNING marker`, marker(to, key))
+		return err
+	})
+}
+
+// Forget wipes the posts about a subject, has them deleted for good, and
+// returns how many there are.
+func (o *Outbox) Forget(ctx context.Context, subject Subject) (n int, err error) {
+	err = o.db.Update(ctx, func(tx *sql.Tx) error {
+		changed, err := o.change(ctx, tx, `UPDATE posts SET body = '', closed = 1, version = version + 1
+			WHERE marker IN (SELECT marker FROM post_subjects WHERE subject = $1) AND body <> '' RETURNING marker`, string(subject))
+		if err != nil {
+			return err
+		}
+		n = len(changed)
+		_, err = tx.ExecContext(ctx, `DELETE FROM post_subjects WHERE subject = $1`, string(subject))
+		return err
+	})
+	return n, err
+}
+
+// change runs a statement that returns markers, and queues those posts' deliveries.
+func (o *Outbox) change(ctx context.Context, tx *sql.Tx, query string, args ...any) (markers []string, err error) {
+	rows, err := tx.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, fmt.Errorf("outbox: %w", err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var mark string
+		if err := rows.Scan(&mark); err != nil {
+			return nil, err
+		}
+		markers = append(markers, mark)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, fmt.Errorf("outbox: %w", err)
+	}
+	for _, mark := range markers {
+		if err := o.deliveries.AgainTx(ctx, tx, mark, struct{}{}); err != nil {
+			return nil, err
+		}
+	}
+	return markers, nil
+}
+
+// A Status says how far a post has got.
+type Status struct {
+	// Known is whether it was ever Put.
+	Known bool
+	// Pending is whether the service has yet to be given its latest body.
+	Pending bool
+	// ID is the service's id for it, once it is there.
+	ID string
+}
+
+// Status returns how far a post has got.
+func (o *Outbox) Status(ctx context.Context, to, key string) (Status, error) {
+	p, err := o.load(ctx, marker(to, key))
+	if errors.Is(err, sql.ErrNoRows) {
+		return Status{}, nil
+	} else if err != nil {
+		return Status{}, err
+	}
+	return Status{Known: true, Pending: p.sent < p.version, ID: p.remote}, nil
+}
+
+// Prune drops old posts and allowances.
+func (o *Outbox) Prune(ctx context.Context) error {
+	now := o.queue.Now()
+	if _, err := o.db.Writer.ExecContext(ctx, `DELETE FROM posts WHERE updated < $1 AND sent = version`, now.Add(-retention).UnixMilli()); err != nil {
+		return err
+	}
+	_, err := o.db.Writer.ExecContext(ctx, `DELETE FROM allowances WHERE ends < $1`, now.UnixMilli())
+	return err
+}
+
+func marker(to, key string) string {
+	sum := sha256.Sum256([]byte(to + "\n" + key))
+	return "lookout-" + hex.EncodeToString(sum[:10])
+}
+
+func flag(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}

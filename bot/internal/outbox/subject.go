@@ -1,0 +1,30 @@
+package outbox
+
+import (
+	"strings"
+
+	"github.com/prow-lookout/lookout/report"
+)
+
+// A Subject is a run or a bug that a post draws on.
+type Subject string
+
+// Run names a run.
+func Run(job, buildID string) Subject { return Subject("run:" + job + "/" + buildID) }
+
+// Bug names a bug by its id in the index.
+func Bug(id string) Subject { return Subject("bug:" + strings.ToLower(id)) }
+
+// About returns the runs and bugs that the reports show.
+func About(reports ...*report.Report) []Subject {
+	var all []Subject
+	for _, r := range reports {
+		if r.Run != nil {
+			all = append(all, Run(r.Run.Job, r.Run.BuildID))
+		}
+		for _, b := range r.Bugs {
+			all = append(all, Bug(b.ID))
+		}
+	}
+	return all
+}
