@@ -45,7 +45,7 @@ func Detail(r *report.Report) Doc {
 	if len(r.Remarks) > summaryRemarks {
 		section(&d, "More notes", r.Remarks[summaryRemarks:], detailItems, func(d *Doc, s string) { d.Add(Item, Plain(s)) })
 	}
-	if len(d) > 0 {
+	if len(d) > 0 && r.Read.Files > 0 {
 		d.Add(Aside, Plain(provenance(r)))
 	}
 	return d

@@ -179,10 +179,14 @@ func standing(b report.Bug) string {
 	case report.Clone:
 		relation = "clone"
 	}
-	if b.Status == "" {
+	switch status := strings.ToLower(Clip(b.Status, 30)); status {
+	case "":
 		return relation
+	case "new": // which would read as "recent"
+		return "open, " + relation
+	default:
+		return status + ", " + relation
 	}
-	return strings.ToLower(Clip(b.Status, 30)) + ", " + relation
 }
 
 func (d *Doc) seen(r *report.Report) {

@@ -25,6 +25,9 @@ func (d Doc) Text(opts Options) string {
 			}
 			return text
 		case Aside:
+			if previous == Item {
+				return "\n" + opts.paint("2", opts.spans(l.Spans)) + "\n"
+			}
 			return opts.paint("2", opts.spans(l.Spans)) + "\n"
 		default:
 			return opts.spans(l.Spans) + "\n"
