@@ -2,15 +2,7 @@
 // environment. Of ours it imports only report.
 package config
 
-import (
-	"bytes"
-	"errors"
-	"fmt"
-	"io"
-	"os"
-
-	"gopkg.in/yaml.v3"
-)
+import "errors"
 
 // Config is the configuration file. Every setting has a default.
 type Config struct {
@@ -37,27 +29,10 @@ func Default() *Config {
 	}
 }
 
-// Load reads the file at path over the defaults. An empty path gives the defaults.
-func Load(path string) (*Config, error) {
-	c := Default()
-	if path == "" {
-		return c, nil
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("configuration: %w", err)
-	}
-	dec := yaml.NewDecoder(bytes.NewReader(data))
-	dec.KnownFields(true)
-	if err := dec.Decode(c); err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	if err := c.validate(); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return c, nil
-}
-
+// validate's errors each start with a dotted key, by which Load finds the line.
 func (c *Config) validate() error {
-	return errors.Join(c.validateFetching(), c.validateServing(), c.validateProw(), c.validateTrackers(), c.validateHistory())
+	return errors.Join(
+		c.validateFetching(), c.validateServing(), c.validateProw(),
+		c.validateTrackers(), c.validateHistory(), c.validateAudiences(),
+	)
 }

@@ -15,7 +15,7 @@ func Secret(name string) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("%s_FILE: %w", name, err)
 		}
-		value = strings.TrimPrefix(string(data), "\ufeff")
+		value = decode(data)
 	}
 	return strings.TrimSpace(value), nil
 }
