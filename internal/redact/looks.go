@@ -1,0 +1,163 @@
+package redact
+
+import "strings"
+
+// A class is a set of kinds of byte.
+type class uint16
+
+const (
+	lowercase class = 1 << iota
+	uppercase
+	digit
+	hex
+	dash   // - and _
+	slash  // / and +
+	equals // =
+	dot    // . and ~
+	symbol // any other byte that an unquoted value can hold
+	blank
+	quote
+	escape // can open an escape
+
+	letter    = lowercase | uppercase
+	alnum     = letter | digit
+	urlSafe   = alnum | dash
+	base64Any = urlSafe | slash
+	bearer    = base64Any | equals | dot
+	unquoted  = bearer | symbol
+)
+
+var classes = func() (table [256]class) {
+	for c, members := range map[class]string{
+		lowercase: "abcdefghijklmnopqrstuvwxyz",
+		uppercase: "ABCDEFGHIJKLMNOPQRSTUVWXYZ",
+		digit:     "0123456789",
+		hex:       "0123456789abcdefABCDEF",
+		dash:      "-_",
+		slash:     "/+",
+		equals:    "=",
+		dot:       ".~",
+		symbol:    `!#$%&()*,:;<>?@[\]^{|}`,
+		blank:     " \t",
+		quote:     "\"'`",
+		escape:    "\\&%\x1b\r\n",
+	} {
+		for _, b := range []byte(members) {
+			table[b] |= c
+		}
+	}
+	for b := 0x80; b < len(table); b++ {
+		table[b] = symbol
+	}
+	return table
+}()
+
+func is(b byte, c class) bool { return classes[b]&c != 0 }
+
+// leading returns how many bytes of class c open s.
+func leading(s string, c class) int {
+	for i := range len(s) {
+		if !is(s[i], c) {
+			return i
+		}
+	}
+	return len(s)
+}
+
+func all(s string, c class) bool { return leading(s, c) == len(s) }
+
+// A texture is what tells random characters from names.
+type texture struct {
+	lower, upper, digits int
+	changes              int // neighbours of which one is a lower-case letter, a capital or a digit and the other another
+	inWords              int // letters in runs that could be spoken
+}
+
+func textureOf(s string) (t texture) {
+	for i := 0; i < len(s); {
+		c := classes[s[i]] & alnum
+		if c == 0 {
+			i++
+			continue
+		}
+		run := s[i : i+leading(s[i:], c)]
+		switch c {
+		case lowercase:
+			t.lower += len(run)
+			if len(run) >= 3 && spoken(run) {
+				t.inWords += len(run)
+			}
+		case uppercase:
+			t.upper += len(run)
+			if len(run) >= 5 && spoken(run) {
+				t.inWords += len(run)
+			}
+		default:
+			t.digits += len(run)
+		}
+		if i += len(run); i < len(s) && is(s[i], alnum) {
+			t.changes++
+		}
+	}
+	return t
+}
+
+// spoken reports whether a run of letters has a word's share of vowels.
+func spoken(run string) bool {
+	vowels := 0
+	for i := range len(run) {
+		if strings.IndexByte("aeiouy", run[i]|0x20) >= 0 {
+			vowels++
+		}
+	}
+	return 5*vowels >= len(run)
+}
+
+// jumbled reports whether s looks like random letters of both cases. Digests,
+// UUIDs and Kubernetes names have one case, and identifiers are made of words.
+func jumbled(s string) bool {
+	t := textureOf(s)
+	return 7*t.upper >= len(s) && 8*t.lower >= len(s) && 3*t.changes >= len(s) && 5*t.inWords < 2*len(s)
+}
+
+// opaque reports whether s looks generated, in any alphabet, rather than like a name.
+func opaque(s string) bool {
+	t := textureOf(s)
+	switch {
+	case len(s) < 8:
+		return false
+	case jumbled(s):
+		return true
+	case len(s) < 16 || t.digits == 0:
+		return false
+	}
+	return all(s, hex|dash) || all(s, alnum) && 8*t.changes >= len(s) || 4*t.changes >= len(s) && 2*t.inWords < len(s)
+}
+
+// prose reports whether s is a word such as a sentence could hold.
+func prose(s string) bool {
+	s = strings.TrimRight(s, ".,:;)")
+	return s == "" || is(s[0], letter) && (all(s[1:], lowercase) || all(s, uppercase))
+}
+
+// continues reports whether fragment, which opens a line and is followed by
+// rest, is more of a credential that reached the end of the line before.
+func continues(fragment, rest string) bool {
+	if all(fragment, equals) {
+		return len(fragment) <= 2
+	}
+	t := textureOf(fragment)
+	switch {
+	case len(fragment) >= 8 && jumbled(fragment):
+		return true
+	case strings.HasPrefix(rest, ":") || !is(fragment[0], base64Any|dot) || strings.HasPrefix(fragment, "--"):
+		return false // a YAML key, a time, a flag or a frame
+	case len(fragment) == len("I0102") && is(fragment[0], uppercase) && all(fragment[1:], digit):
+		return false // klog
+	case len(fragment) >= 10 && t.digits == 0 && t.changes == 0:
+		return false
+	case len(fragment) >= 10:
+		return 3*t.inWords < 2*len(fragment) && (t.upper > 0 || t.inWords < t.digits)
+	}
+	return 5*t.changes >= len(fragment) && 2*t.inWords < len(fragment) && !prose(fragment)
+}
