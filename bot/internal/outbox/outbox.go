@@ -36,8 +36,8 @@ type Post struct {
 	Thread string
 	// Under, instead of Thread, is the Key of another post to To, whose thread this one joins.
 	Under string
-	// Body is redacted, escaped and in the service's own form. Slack's is the
-	// JSON {"text": …, "blocks": […]}.
+	// Body is redacted, escaped and in the service's own form. Package slackpost
+	// makes Slack's.
 	Body string
 	// About lists what the post draws on, so that Forget can retract it.
 	About []Subject
@@ -187,6 +187,16 @@ func (o *Outbox) Status(ctx context.Context, to, key string) (Status, error) {
 		return Status{}, err
 	}
 	return Status{Known: true, Pending: p.sent < p.version, ID: p.remote}, nil
+}
+
+// Body returns what the post that a service knows by id should say, or "" if
+// it is not ours or was retracted.
+func (o *Outbox) Body(ctx context.Context, to, id string) (body string, err error) {
+	err = o.db.Reader.QueryRowContext(ctx, `SELECT body FROM posts WHERE destination = $1 AND remote = $2 AND remote <> ''`, to, id).Scan(&body)
+	if errors.Is(err, sql.ErrNoRows) {
+		return "", nil
+	}
+	return body, err
 }
 
 // Prune drops old posts and allowances.

@@ -40,6 +40,7 @@ CREATE TABLE posts (
     remote        TEXT NOT NULL DEFAULT ''   -- the service's id for it
 );
 CREATE INDEX posts_updated ON posts (updated);
+CREATE INDEX posts_remote ON posts (destination, remote);
 
 -- The runs and bugs that a post draws on.
 CREATE TABLE post_subjects (
