@@ -119,6 +119,15 @@ func (o *Outbox) PutTx(ctx context.Context, tx *sql.Tx, p Post) error {
 	return nil
 }
 
+// Send is Put for a process whose queue does not run. It delivers this one post
+// and waits until that is done, the service refuses, or ctx ends.
+func (o *Outbox) Send(ctx context.Context, p Post) error {
+	if err := o.Put(ctx, p); err != nil {
+		return err
+	}
+	return o.deliveries.Await(ctx, marker(p.To, p.Key))
+}
+
 // Retract has a post deleted, if there is one. A later Put posts it anew.
 func (o *Outbox) Retract(ctx context.Context, to, key string) error {
 	return o.db.Update(ctx, func(tx *sql.Tx) error {

@@ -1,8 +1,11 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"errors"
+	"fmt"
 	"time"
 )
 
@@ -47,6 +50,37 @@ func (q *Queue) Retry(ctx context.Context, kind, id string) (bool, error) {
 	n, err := exec(ctx, q.db.Writer,
 		`UPDATE requests SET state = 'waiting', due = $1, failures = 0 WHERE state = 'failed' AND kind = $2 AND id = $3`, q.now(), kind, id)
 	return n > 0, err
+}
+
+// Await works on one request, or waits for whoever does, until it has ended. A
+// request that was set aside before gets a fresh start. It serves commands,
+// which must leave the rest of the queue alone.
+func (k *Kind[T]) Await(ctx context.Context, id string) error {
+	if _, err := k.q.Retry(ctx, k.name, id); err != nil {
+		return err
+	}
+	for {
+		var state State
+		var why string
+		if err := errors.Join(k.q.reclaim(ctx), k.q.work(ctx, k.name, id)); err != nil && ctx.Err() == nil {
+			return err
+		}
+		err := k.q.db.Reader.QueryRowContext(context.WithoutCancel(ctx),
+			`SELECT state, error FROM requests WHERE kind = $1 AND id = $2`, k.name, id).Scan(&state, &why)
+		switch {
+		case state == Finished, errors.Is(err, sql.ErrNoRows):
+			return nil
+		case err != nil:
+			return err
+		case state == Failed:
+			return errors.New(why)
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("%s; it stays queued for lookout serve", cmp.Or(why, "the "+k.name+" has to wait"))
+		case <-time.After(tick):
+		}
+	}
 }
 
 // A Backlog counts one kind's requests in one state.

@@ -9,6 +9,8 @@ import (
 	"runtime/debug"
 	"strings"
 	"time"
+
+	"github.com/prow-lookout/lookout/internal/redact"
 )
 
 const (
@@ -200,12 +202,12 @@ func (q *Queue) settle(ctx context.Context, c *claim, end ending) error {
 
 // describe makes an error fit to be stored and shown.
 func describe(err error) string {
-	text := err.Error()
+	text := redact.String(err.Error())
 	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), 1000)], "\x00", ""), "")
 }
 
 // Drain works, in this goroutine and without River, until no request of a
-// defined kind is due. It serves commands that post without a running bot, and tests.
+// defined kind is due. With Options.Now, it lets a test decide what happens when.
 func (q *Queue) Drain(ctx context.Context) error {
 	if err := q.arm(ctx); err != nil {
 		return err

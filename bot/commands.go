@@ -1,0 +1,87 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/prow-lookout/lookout/bot/internal/outbox"
+	"github.com/prow-lookout/lookout/bot/internal/queue"
+	"github.com/prow-lookout/lookout/bot/internal/slackpost"
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/render"
+	"github.com/prow-lookout/lookout/internal/store"
+)
+
+// This file holds what commands do to a bot's database, whether or not the bot runs.
+
+// deliveryPatience is how long a command waits for its own posts.
+const deliveryPatience = 30 * time.Second
+
+// PostToSlack posts a message in a channel, and any others in its thread, and
+// waits until they are there. A second call with the same key edits them.
+func PostToSlack(ctx context.Context, db *store.DB, cfg *config.Config, channel, key string, messages ...render.SlackMessage) error {
+	token, err := config.Secret("SLACK_BOT_TOKEN")
+	if err != nil {
+		return err
+	} else if token == "" {
+		return errors.New("set SLACK_BOT_TOKEN to post to Slack")
+	}
+	q := queue.New(db, queue.Options{})
+	o := outbox.New(db, q, outbox.Options{Budget: cfg.Server.Budget})
+	o.Register("slack", slackpost.New(slackpost.NewClient(cfg.Slack, token)))
+	ctx, cancel := context.WithTimeout(ctx, deliveryPatience)
+	defer cancel()
+	for i, m := range messages {
+		post := outbox.Post{To: slackpost.To(channel), Key: key, Body: slackpost.Body(m)}
+		if i > 0 {
+			post.Key, post.Under = fmt.Sprintf("%s/%d", key, i), key
+		}
+		if err := o.Send(ctx, post); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ForgetRun wipes the posts that show a run and returns their number. A bot on
+// this database deletes them from their services, at once or when it next starts.
+func ForgetRun(ctx context.Context, db *store.DB, job, buildID string) (posts int, err error) {
+	return idleOutbox(db).Forget(ctx, outbox.Run(job, buildID))
+}
+
+// ForgetBug is ForgetRun for the posts that triage or name a bug.
+func ForgetBug(ctx context.Context, db *store.DB, id string) (posts int, err error) {
+	return idleOutbox(db).Forget(ctx, outbox.Bug(id))
+}
+
+func idleOutbox(db *store.DB) *outbox.Outbox {
+	return outbox.New(db, queue.New(db, queue.Options{}), outbox.Options{})
+}
+
+// A Job is one piece of the bot's work.
+type Job struct {
+	Kind string `json:"kind"`
+	ID   string `json:"id"`
+	// State is "waiting", "running", "done" or "failed".
+	State    string    `json:"state"`
+	Created  time.Time `json:"created"`
+	Failures int       `json:"failures"`
+	Error    string    `json:"error,omitempty"`
+}
+
+// Jobs returns up to limit jobs in a state, newest first.
+func Jobs(ctx context.Context, db *store.DB, state string, limit int) ([]Job, error) {
+	entries, err := queue.New(db, queue.Options{}).List(ctx, queue.State(state), limit)
+	jobs := make([]Job, len(entries))
+	for i, e := range entries {
+		jobs[i] = Job{Kind: e.Kind, ID: e.ID, State: string(e.State), Created: e.Created, Failures: e.Failures, Error: e.Error}
+	}
+	return jobs, err
+}
+
+// Retry gives a failed job a fresh start, and reports whether there was one.
+func Retry(ctx context.Context, db *store.DB, kind, id string) (bool, error) {
+	return queue.New(db, queue.Options{}).Retry(ctx, kind, id)
+}
