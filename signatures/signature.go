@@ -1,8 +1,19 @@
 // Package signatures holds the catalogue of known failures: its YAML format,
-// the built-in files, the loader and the linter.
+// the built-in files, the loader and the linter. Of ours it imports
+// matchers/scan and report.
 package signatures
 
-import "github.com/prow-lookout/lookout/report"
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/prow-lookout/lookout/report"
+)
 
 // A Role says how much a match explains.
 type Role string
@@ -15,42 +26,136 @@ const (
 	Noise   Role = "noise"   // looks bad and means nothing
 )
 
-// A Signature describes one kind of failure.
+// A Signature describes one kind of failure. docs/signatures.md explains each field.
 type Signature struct {
-	ID       string
-	Title    string
-	Role     Role
-	Category report.Category
+	ID        string          `yaml:"id"`
+	Title     string          `yaml:"title"`
+	Role      Role            `yaml:"role"`
+	Category  report.Category `yaml:"category,omitempty"`
+	Component string          `yaml:"component,omitempty"`
+	Owner     string          `yaml:"owner,omitempty"`
+
+	// Match lists patterns for one line, any of which is a hit.
+	Match List `yaml:"match,omitempty"`
+	// All and Any are looked for in the lines near a hit, None in its own line.
+	All  List `yaml:"all,omitempty"`
+	Any  List `yaml:"any,omitempty"`
+	None List `yaml:"none,omitempty"`
+	// State tests a cluster's objects instead of text.
+	State *State `yaml:"state,omitempty"`
+
+	// Files are globs; Steps, Jobs and NotJobs are patterns; Releases are minor versions.
+	Files    List `yaml:"files,omitempty"`
+	Steps    List `yaml:"steps,omitempty"`
+	Jobs     List `yaml:"jobs,omitempty"`
+	NotJobs  List `yaml:"not_jobs,omitempty"`
+	Releases List `yaml:"releases,omitempty"`
+
+	// Identity lists the captures that make two hits the same bug.
+	Identity List `yaml:"identity,omitempty"`
 	// Explains lists the ids of the signatures that follow from this one.
-	Explains []string
+	Explains List `yaml:"explains,omitempty"`
+	// Transient says that healthy clusters and passing runs print this too, so
+	// that it counts only where it lasts or is given as the reason for a failure.
+	Transient bool `yaml:"transient,omitempty"`
+	// Generic says that unrelated failures share this, so that it links no bugs.
+	Generic bool `yaml:"generic,omitempty"`
+	// Retry says that running the job again should help.
+	Retry bool   `yaml:"retry,omitempty"`
+	Next  string `yaml:"next,omitempty"`
 	// Bugs lists the ids of the bugs that are known to give this failure.
-	Bugs []string
+	Bugs     List     `yaml:"bugs,omitempty"`
+	Examples Examples `yaml:"examples,omitempty"`
+
+	// File and Line say where the signature is written.
+	File string `yaml:"-"`
+	Line int    `yaml:"-"`
+
+	lines   map[string]int // of each key
+	once    sync.Once
+	filters filters
 }
 
-// A Catalogue is an immutable set of signatures, safe for concurrent use.
-type Catalogue struct{ all []*Signature }
+// Examples are texts that a signature must and must not match.
+type Examples struct {
+	Match List `yaml:"match,omitempty"`
+	Miss  List `yaml:"miss,omitempty"`
+}
 
-// Load returns the built-in catalogue with the files and folders in paths laid over it.
-func Load(paths ...string) (*Catalogue, error) { return &Catalogue{}, nil }
+// A State describes a condition of a cluster object. Name and Reason are
+// patterns; what is left empty matches anything.
+type State struct {
+	Kind      string `yaml:"kind"`
+	Name      string `yaml:"name,omitempty"`
+	Condition string `yaml:"condition"`
+	Status    string `yaml:"status"`
+	Reason    string `yaml:"reason,omitempty"`
+	// For is how long the condition must have held.
+	For time.Duration `yaml:"for,omitempty"`
+}
 
-// Version changes whenever the catalogue does.
-func (c *Catalogue) Version() string { return "" }
+// A List is written in YAML as a sequence of strings, or as one string.
+type List []string
 
-// All returns the signatures, ordered by id.
-func (c *Catalogue) All() []*Signature { return c.all }
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (l *List) UnmarshalYAML(n *yaml.Node) error {
+	if n.Kind == yaml.ScalarNode {
+		*l = List{n.Value}
+		return nil
+	}
+	return n.Decode((*[]string)(l))
+}
 
-// Get returns the signature with the given id, or nil.
-func (c *Catalogue) Get(id string) *Signature { return nil }
+// A Scope says where a text was found. What is unknown is left empty and rules
+// nothing out, so that a line pasted into a bug meets the run that it came from.
+type Scope struct {
+	File, Step, Job, Release string
+}
 
-// A Library is a catalogue that follows a folder.
-type Library struct{ current *Catalogue }
+// Applies reports whether the signature is meant for text found in scope.
+func (s *Signature) Applies(scope Scope) bool {
+	f := s.compiled()
+	return admits(f.files, scope.File) && admits(f.steps, scope.Step) && admits(f.jobs, scope.Job) &&
+		(scope.Job == "" || !anyMatch(f.notJobs, scope.Job)) &&
+		(scope.Release == "" || len(s.Releases) == 0 || slices.Contains(s.Releases, scope.Release))
+}
 
-// Open loads the built-in catalogue and, unless it is "", the folder dir.
-func Open(dir string) (*Library, error) { return &Library{&Catalogue{}}, nil }
+// filters are a signature's patterns other than Match, which the linter has checked.
+type filters struct {
+	all, any, none, files, steps, jobs, notJobs []*regexp.Regexp
+}
 
-// Catalogue returns the last good catalogue.
-func (l *Library) Catalogue() *Catalogue { return l.current }
+func (s *Signature) compiled() *filters {
+	s.once.Do(func() {
+		s.filters = filters{
+			all: compile(s.All), any: compile(s.Any), none: compile(s.None),
+			steps: compile(s.Steps), jobs: compile(s.Jobs), notJobs: compile(s.NotJobs),
+		}
+		for _, glob := range s.Files {
+			s.filters.files = append(s.filters.files, compileGlob(glob))
+		}
+	})
+	return &s.filters
+}
 
-// Reload reads the folder again if it changed. On an error the last good
-// catalogue stays, and the error is returned once for each change.
-func (l *Library) Reload() (changed bool, err error) { return false, nil }
+func compile(patterns []string) []*regexp.Regexp {
+	var out []*regexp.Regexp
+	for _, p := range patterns {
+		out = append(out, regexp.MustCompile(p))
+	}
+	return out
+}
+
+// compileGlob matches the end of a path. * stops at a slash and ** does not.
+func compileGlob(glob string) *regexp.Regexp {
+	wildcards := strings.NewReplacer(`\*\*/`, `(?:.*/)?`, `\*\*`, `.*`, `\*`, `[^/]*`, `\?`, `[^/]`)
+	return regexp.MustCompile(`(?:^|/)` + wildcards.Replace(regexp.QuoteMeta(glob)) + `$`)
+}
+
+func admits(patterns []*regexp.Regexp, value string) bool {
+	return value == "" || len(patterns) == 0 || anyMatch(patterns, value)
+}
+
+func anyMatch(patterns []*regexp.Regexp, text string) bool {
+	return slices.ContainsFunc(patterns, func(re *regexp.Regexp) bool { return re.MatchString(text) })
+}

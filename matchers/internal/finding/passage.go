@@ -1,0 +1,150 @@
+// Package finding turns text into findings: it decodes lines, quotes them as
+// evidence, and gives each finding its fingerprint. Whatever it returns is
+// redacted. Of ours it imports signatures, scan, mask, redact and report.
+package finding
+
+import (
+	"sort"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/prow-lookout/lookout/internal/redact"
+	"github.com/prow-lookout/lookout/report"
+)
+
+// A Passage is decoded text and where it was read.
+type Passage struct {
+	File string
+	// Line is where Text starts in the source.
+	Line int
+	// Text may hold several lines; a quote stays within one of them.
+	Text string
+	// Breaks lists, in order, the offsets in Text at which the source goes on
+	// to its next line. A text that was folded or wrapped has some.
+	Breaks []int
+	// Time may be left zero: a full stamp in the quoted line is used then.
+	Time time.Time
+	// Before and After are the decoded lines around the passage.
+	Before, After []string
+}
+
+const (
+	ellipsis = "…"
+	// margin is how much text on each side of a match the redactor sees, so
+	// that a cut never parts a secret from what marks it as one.
+	margin = 4096
+	// leadIn is how much of a long line is kept before the part that matters.
+	leadIn = 110
+)
+
+// Quote returns the line of the passage that holds Text[start:end], cut around
+// that part if it is long.
+func (p Passage) Quote(start, end int) report.Evidence {
+	from := strings.LastIndexByte(p.Text[:start], '\n') + 1
+	to := len(p.Text)
+	if i := strings.IndexByte(p.Text[end:], '\n'); i >= 0 {
+		to = end + i
+	}
+	e := report.Evidence{File: p.File, Time: p.Time, Before: brief(p.Before), After: brief(p.After)}
+	n, at := Header(p.Text[from:to])
+	if !at.IsZero() {
+		e.Time = at
+	}
+	// The header goes where the evidence has its time anyway, or needs the room.
+	if from+n <= max(start, from) || start == from && from+n < end {
+		if !e.Time.IsZero() || to-from > report.MaxQuote/2 {
+			from += n
+			start = max(start, from)
+		}
+	}
+	cutBefore, cutAfter := start-from > margin, to-end > margin
+	from, to = max(from, start-margin), min(to, end+margin)
+
+	raw := p.Text[from:to]
+	text, lo, hi := redact.String(raw), start-from, end-from
+	if text != raw {
+		lo = min(len(redact.String(raw[:lo])), len(text))
+		if i := strings.Index(text, p.Text[start:min(end, start+40)]); i >= 0 {
+			lo = i
+		}
+		hi = min(lo+end-start, len(text))
+	}
+	quote, skipped := cut(text, lo, hi, cutBefore, cutAfter)
+	e.Text = quote
+	// Counted back from the match, since a redaction before it moves the offsets.
+	begins := max(from, start-(lo-skipped))
+	e.Line = p.Line + sort.SearchInts(p.Breaks, begins+1)
+	return e
+}
+
+// Whole quotes the first line of the passage from its start.
+func (p Passage) Whole() report.Evidence {
+	start := len(p.Text) - len(strings.TrimLeft(p.Text, " \t\n"))
+	line, _, _ := strings.Cut(p.Text[start:], "\n")
+	return p.Quote(start, start+len(line))
+}
+
+// cut returns at most MaxQuote characters of text around text[lo:hi], with runs
+// of blanks as one, and how many bytes it left out at the start.
+func cut(text string, lo, hi int, cutBefore, cutAfter bool) (quote string, skipped int) {
+	if quote = squeeze(text); cutBefore || utf8.RuneCountInString(quote) > report.MaxQuote {
+		// A short tail leaves more room for what comes before, a long match less.
+		room := report.MaxQuote - 2
+		lead := min(max(leadIn, room-len(squeeze(text[lo:]))), max(0, room-len(squeeze(text[lo:hi]))))
+		if skipped = max(0, lo-lead); skipped > 0 {
+			if i := strings.IndexByte(text[skipped-1:lo], ' '); i >= 0 {
+				skipped += i
+			}
+		}
+		if quote = squeeze(text[skipped:]); skipped > 0 || cutBefore {
+			quote = ellipsis + quote
+		}
+	}
+	if cutAfter {
+		quote += ellipsis
+	}
+	skipped += len(text[skipped:]) - len(strings.TrimLeft(text[skipped:], " \t"))
+	return Shorten(quote, report.MaxQuote), skipped
+}
+
+func squeeze(s string) string {
+	return strings.Join(strings.Fields(strings.ToValidUTF8(s, "")), " ")
+}
+
+// Shorten cuts s to at most limit characters, at a blank if one is near, and marks the cut.
+func Shorten(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	runes := []rune(s[:min(len(s), (limit+1)*utf8.UTFMax)])
+	if len(runes) <= limit {
+		return s
+	}
+	kept := string(runes[:limit-1])
+	if i := strings.LastIndexByte(kept, ' '); i > 0 && i > len(kept)-15 {
+		kept = kept[:i]
+	}
+	return kept + ellipsis
+}
+
+// Brief returns text redacted, on one line and at most limit characters long.
+func Brief(text string, limit int) string {
+	return Shorten(squeeze(redact.String(text[:min(len(text), limit+margin)])), limit)
+}
+
+// brief redacts lines of context together, so that a key that spans them is seen as one.
+func brief(lines []string) []string {
+	if len(lines) == 0 {
+		return nil
+	}
+	flat := make([]string, len(lines))
+	for i, line := range lines {
+		flat[i] = strings.ReplaceAll(line[:min(len(line), margin)], "\n", " ")
+	}
+	flat = strings.Split(redact.String(strings.Join(flat, "\n")), "\n")
+	for i, line := range flat {
+		flat[i] = Shorten(strings.TrimRight(strings.ToValidUTF8(line, ""), " \t"), report.MaxQuote)
+	}
+	return flat
+}
