@@ -120,3 +120,18 @@ func refingerprintFeedback(ctx context.Context, tx *sql.Tx, fingerprint func(bas
 	}
 	return b.err
 }
+
+// Mutes returns the mutes that are in force, by fingerprint.
+func (h *History) Mutes(ctx context.Context) (map[string]Mute, error) {
+	var (
+		mutes           = map[string]Mute{}
+		fingerprint, by string
+		until           int64
+	)
+	err := each(ctx, h.db.Reader, `SELECT fingerprint, muter, until FROM history_mutes WHERE until > $1`, params{h.Now().Unix()},
+		[]any{&fingerprint, &by, &until}, func() error {
+			mutes[fingerprint] = Mute{by, unix(until)}
+			return nil
+		})
+	return mutes, err
+}

@@ -20,8 +20,9 @@ type Job struct {
 	Topology     string `json:"topology,omitempty"`
 	Architecture string `json:"architecture,omitempty"`
 
-	id   int64
-	runs int
+	id      int64
+	release string // as its name gives it
+	runs    int
 }
 
 // describe reads a job's name.
@@ -36,7 +37,7 @@ func describe(name string) Job {
 		}
 		return ""
 	}
-	j := Job{Name: name}
+	j := Job{Name: name, release: firstMatch(versionInJob, name)}
 	j.Platform = pick("aws=AWS", "rosa=AWS", "azure=Azure", "aks=Azure", "aro=Azure", "gcp=GCP", "gce=GCP", "gke=GCP",
 		"vsphere=vSphere", "metal=bare metal", "baremetal=bare metal", "openstack=OpenStack", "nutanix=Nutanix",
 		"ibmcloud=IBM Cloud", "powervs=PowerVS", "ovirt=oVirt", "libvirt=libvirt", "kubevirt=KubeVirt", "kind=kind")
@@ -84,8 +85,8 @@ func (h *History) jobs(ctx context.Context, c report.Clearance) (map[int64]Job, 
 		j    Job
 		jobs = map[int64]Job{}
 	)
-	query := `SELECT id, name, platform, network, topology, architecture, runs FROM history_jobs WHERE ` + p.visible("restriction", c)
-	err := each(ctx, h.db.Reader, query, p, []any{&j.id, &j.Name, &j.Platform, &j.Network, &j.Topology, &j.Architecture, &j.runs},
+	query := `SELECT id, name, release, platform, network, topology, architecture, runs FROM history_jobs WHERE ` + p.visible("restriction", c)
+	err := each(ctx, h.db.Reader, query, p, []any{&j.id, &j.Name, &j.release, &j.Platform, &j.Network, &j.Topology, &j.Architecture, &j.runs},
 		func() error {
 			jobs[j.id] = j
 			return nil
@@ -99,7 +100,7 @@ func idList(ids []int64) string {
 		return "(NULL)"
 	}
 	list := []byte{'('}
-	for _, id := range slices.Sorted(slices.Values(ids)) {
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
 		list = append(strconv.AppendInt(list, id, 10), ',')
 	}
 	list[len(list)-1] = ')'

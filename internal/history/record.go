@@ -74,11 +74,11 @@ func insert(ctx context.Context, tx *sql.Tx, r *report.Report, body []byte, now 
 	}
 
 	b := batch{tx: tx}
-	b.exec(ctx, `INSERT INTO history_jobs (id, name, restriction, platform, network, topology, architecture, runs)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, 1)
+	b.exec(ctx, `INSERT INTO history_jobs (id, name, restriction, release, platform, network, topology, architecture, runs)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 1)
 		ON CONFLICT (id) DO UPDATE SET runs = history_jobs.runs + 1, platform = excluded.platform,
 			network = excluded.network, topology = excluded.topology, architecture = excluded.architecture`,
-		job.id, job.Name, r.Restriction, job.Platform, job.Network, job.Topology, job.Architecture)
+		job.id, job.Name, r.Restriction, job.release, job.Platform, job.Network, job.Topology, job.Architecture)
 	b.exec(ctx, `INSERT INTO history_runs (id, job, build_id, url, restriction, result, finished, recorded, type, pull,
 			release, path, from_version, to_version, parent, phase, title, category, explained, variant, grp)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,

@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -36,10 +37,9 @@ func (h *History) FillSeen(ctx context.Context, r *report.Report, audience repor
 	return err
 }
 
-// A tally counts a group's runs in one job and release.
+// A tally counts a group's runs in one job.
 type tally struct {
 	job         Job
-	release     string
 	runs        int
 	first, last int64
 }
@@ -53,8 +53,8 @@ func (h *History) spread(ctx context.Context, group string, visible map[int64]Jo
 		t  tally
 		id int64
 	)
-	err := each(ctx, h.db.Reader, `SELECT job, release, COUNT(*), MIN(finished), MAX(finished) FROM history_runs
-		WHERE grp = $1 GROUP BY job, release`, params{group}, []any{&id, &t.release, &t.runs, &t.first, &t.last},
+	err := each(ctx, h.db.Reader, `SELECT job, COUNT(*), MIN(finished), MAX(finished) FROM history_runs
+		WHERE grp = $1 GROUP BY job`, params{group}, []any{&id, &t.runs, &t.first, &t.last},
 		func() error {
 			if job, ok := visible[id]; ok {
 				t.job = job
@@ -66,7 +66,7 @@ func (h *History) spread(ctx context.Context, group string, visible map[int64]Jo
 }
 
 func (s spread) seen(group string, jobs map[int64]Job) *report.Seen {
-	seen := &report.Seen{Group: group, Concentration: s.concentration(jobs)}
+	seen := &report.Seen{Group: group, Concentration: s.concentration(maps.Values(jobs))}
 	first, last, names := s[0].first, s[0].last, map[string]bool{}
 	for _, t := range s {
 		seen.Runs += t.runs
@@ -88,7 +88,7 @@ func dimensions() []dimension {
 		{"topology", "on %s clusters", func(j Job) string { return j.Topology }},
 		{"network", "with %s", func(j Job) string { return j.Network }},
 		{"architecture", "on %s", func(j Job) string { return j.Architecture }},
-		{"release", "in %s", func(j Job) string { return firstMatch(versionInJob, j.Name) }},
+		{"release", "in %s", func(j Job) string { return j.release }},
 	}
 }
 
@@ -101,7 +101,7 @@ const (
 // concentration says where a group's runs gather, if runs drawn at random from
 // all that are recorded would hardly ever gather so. Runs of one job fail
 // together, so that a job counts as two draws at most.
-func (s spread) concentration(jobs map[int64]Job) string {
+func (s spread) concentration(jobs iter.Seq[Job]) string {
 	best, bestChance := "", byChance
 	for _, d := range dimensions() {
 		runs, draws, total, allDraws := map[string]int{}, map[string]int{}, 0, 0
@@ -119,7 +119,7 @@ func (s spread) concentration(jobs map[int64]Job) string {
 			continue
 		}
 		alike, recorded := 0, 0
-		for _, j := range jobs {
+		for j := range jobs {
 			if recorded += j.runs; d.of(j) == value {
 				alike += j.runs
 			}

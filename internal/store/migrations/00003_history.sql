@@ -4,6 +4,7 @@ CREATE TABLE history_jobs (
     id           BIGINT PRIMARY KEY,
     name         TEXT NOT NULL,
     restriction  TEXT NOT NULL,
+    release      TEXT NOT NULL,
     platform     TEXT NOT NULL,
     network      TEXT NOT NULL,
     topology     TEXT NOT NULL,
@@ -36,11 +37,11 @@ CREATE TABLE history_runs (
     variant      TEXT,
     grp          TEXT
 );
--- The first three hold every column that the counting queries read.
+-- The first four hold every column that the counting queries read.
 CREATE INDEX history_runs_of_job ON history_runs (job, finished, result, path, parent);
-CREATE INDEX history_runs_of_group ON history_runs (grp, finished, job, restriction, parent) WHERE grp IS NOT NULL;
-CREATE INDEX history_jobs_of_group ON history_runs (grp, job, release, finished) WHERE grp IS NOT NULL;
-CREATE INDEX history_failures_of_job ON history_runs (job, finished, grp, parent) WHERE grp IS NOT NULL;
+CREATE INDEX history_runs_of_group ON history_runs (grp, finished, restriction, job) WHERE grp IS NOT NULL;
+CREATE INDEX history_jobs_of_group ON history_runs (grp, job, finished) WHERE grp IS NOT NULL;
+CREATE INDEX history_failures_of_job ON history_runs (job, finished, grp) WHERE grp IS NOT NULL;
 CREATE INDEX history_runs_of_variant ON history_runs (variant) WHERE variant IS NOT NULL;
 CREATE INDEX history_runs_by_recording ON history_runs (recorded);
 

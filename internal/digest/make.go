@@ -1,0 +1,203 @@
+package digest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/history"
+	"github.com/prow-lookout/lookout/report"
+)
+
+const week = 7 * history.Day
+
+// Bugs knows the bugs that were filed for a cause.
+type Bugs interface {
+	Known(ctx context.Context, cause report.Cause, audience report.Clearance) ([]report.Bug, error)
+}
+
+// A Maker makes digests.
+type Maker struct {
+	history  *history.History
+	bugs     Bugs
+	cfg      *config.Config
+	blocking []*regexp.Regexp
+}
+
+// NewMaker returns a Maker. cfg must be valid.
+func NewMaker(h *history.History, bugs Bugs, cfg *config.Config) *Maker {
+	m := &Maker{history: h, bugs: bugs, cfg: cfg}
+	for _, pattern := range cfg.History.Blocking {
+		m.blocking = append(m.blocking, regexp.MustCompile(pattern))
+	}
+	return m
+}
+
+// Make returns the digest that an audience may see.
+func (m *Maker) Make(ctx context.Context, q Query, audience report.Clearance) (*Digest, error) {
+	q = q.complete(m.history.Now())
+	pattern, err := q.pattern()
+	if err != nil {
+		return nil, err
+	}
+	p, err := m.read(ctx, pattern, q, audience)
+	if err != nil {
+		return nil, fmt.Errorf("read the history: %w", err)
+	}
+	d := &Digest{Schema: report.Schema, Name: q.Name, Jobs: q.Jobs, From: q.From, To: q.To, Paths: []Path{}, Gone: []Group{}}
+	d.URL = m.cfg.Web.Page("/digest?" + url.Values{
+		"jobs": {q.Jobs}, "from": {q.From.UTC().Format(time.RFC3339)}, "to": {q.To.UTC().Format(time.RFC3339)},
+	}.Encode())
+	d.addRates(p)
+	d.Groups = p.groups(m.blocking)
+	if err := errors.Join(d.addGone(ctx, p), m.describe(ctx, d, p, audience)); err != nil {
+		return nil, fmt.Errorf("describe the groups: %w", err)
+	}
+	return d, nil
+}
+
+// A period is what the history holds about a digest's time, and the week before.
+type period struct {
+	jobs         *history.Selection
+	failures     []history.Failure
+	now, before  []history.Results
+	groupsBefore map[string]map[string]int
+}
+
+func (m *Maker) read(ctx context.Context, pattern *regexp.Regexp, q Query, audience report.Clearance) (*period, error) {
+	jobs, err := m.history.Select(ctx, pattern, audience)
+	if err != nil {
+		return nil, err
+	}
+	p := &period{jobs: jobs}
+	g, ctx := errgroup.WithContext(ctx)
+	g.Go(func() (err error) { p.before, err = jobs.Results(ctx, q.From.Add(-week), q.From); return err })
+	g.Go(func() (err error) { p.groupsBefore, err = jobs.Groups(ctx, q.From.Add(-week), q.From); return err })
+	g.Go(func() (err error) { p.failures, err = jobs.Failures(ctx, q.From, q.To); return err })
+	g.Go(func() (err error) { p.now, err = jobs.Results(ctx, q.From, q.To); return err })
+	return p, g.Wait()
+}
+
+func (r *Rate) add(results history.Results) {
+	r.Passed, r.Failed = r.Passed+results.Passed, r.Failed+results.Failed
+}
+
+func (d *Digest) addRates(p *period) {
+	paths := map[string]*Comparison{}
+	for _, r := range p.now {
+		paths[r.Path] = cmp.Or(paths[r.Path], new(Comparison))
+		paths[r.Path].add(r)
+		d.add(r)
+		d.Aborted += r.Aborted
+	}
+	for _, r := range p.before {
+		if c := paths[r.Path]; c != nil {
+			c.WeekBefore.add(r)
+		}
+		d.WeekBefore.add(r)
+	}
+	for name, c := range paths {
+		if name != "" && c.Runs() > 0 {
+			d.Paths = append(d.Paths, Path{name, *c})
+		}
+	}
+	slices.SortFunc(d.Paths, func(a, b Path) int { return slices.Compare(pathOrder(b.Name), pathOrder(a.Name)) })
+
+	// An aggregator is explained by its own cause, or by that of a child.
+	explained := map[int64]bool{}
+	var own []history.Failure
+	for _, f := range p.failures {
+		explained[f.Unit] = explained[f.Unit] || f.Explained
+		if !f.Child {
+			own = append(own, f)
+		}
+	}
+	for _, f := range own {
+		if explained[f.Unit] {
+			d.Explained++
+		}
+	}
+	d.Phases = phases(own)
+}
+
+// pathOrder returns the numbers by which paths sort: those of the target, then of the source.
+func pathOrder(path string) []int {
+	n := make([]int, 4)
+	if _, err := fmt.Sscanf(path, "%d.%d → %d.%d", &n[2], &n[3], &n[0], &n[1]); err != nil {
+		_, _ = fmt.Sscanf(path, "? → %d.%d", &n[0], &n[1]) // what is unknown sorts last
+	}
+	return n
+}
+
+// describe adds to each group what the rest of the history and the bugs say of it.
+func (m *Maker) describe(ctx context.Context, d *Digest, p *period, audience report.Clearance) error {
+	var (
+		groups []*Group
+		ids    []string
+	)
+	for _, list := range [][]Group{d.Groups, d.Gone} {
+		for i := range list {
+			groups, ids = append(groups, &list[i]), append(ids, list[i].ID)
+		}
+	}
+	origins, err := m.history.Origins(ctx, ids, audience)
+	if err != nil {
+		return err
+	}
+	mutes, err := m.history.Mutes(ctx)
+	if err != nil {
+		return err
+	}
+	growth := ratio(total(p.now), total(p.before))
+	work, ctx := errgroup.WithContext(ctx)
+	work.SetLimit(4)
+	for _, g := range groups {
+		g.Origin, g.URL, g.Bugs = origins[g.ID], m.cfg.Web.GroupURL(g.ID), []report.Bug{}
+		if g.Status != Gone {
+			g.Status = status(g, d.From, growth)
+		}
+		work.Go(func() error {
+			if err := m.explain(ctx, g, audience); err != nil || g.Cause == nil {
+				return err
+			}
+			if mute, ok := mutes[g.Cause.Fingerprint]; ok {
+				g.Muted = &mute
+			}
+			return nil
+		})
+	}
+	return work.Wait()
+}
+
+func (m *Maker) explain(ctx context.Context, g *Group, audience report.Clearance) error {
+	r, err := m.history.Report(ctx, g.Runs[0].Name, g.Runs[0].BuildID, audience)
+	if g.Status == Gone {
+		g.Runs = []history.Failure{} // it was not in the period
+	}
+	if errors.Is(err, history.ErrNotFound) { // forgotten a moment ago
+		return nil
+	}
+	if err != nil || r.Top() == nil {
+		return err
+	}
+	g.Cause = r.Top()
+	bugs, err := m.bugs.Known(ctx, *g.Cause, audience)
+	if err != nil {
+		return err
+	}
+	g.Bugs = append(g.Bugs, bugs...)
+	g.Cause.Evidence = g.Cause.Evidence[:min(len(g.Cause.Evidence), 1)]
+	// No change to the payload breaks the build farm.
+	if g.Status == New && g.Section != Infra {
+		g.Change, err = m.history.WhatChanged(ctx, g.ID, m.cfg.History.ReleaseController, audience)
+	}
+	return err
+}

@@ -1,0 +1,120 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/prow-lookout/lookout/report"
+)
+
+// How much of a group is listed.
+const (
+	trendDays  = 30
+	listedRuns = 50
+)
+
+// A Group is the recorded runs that share a cause.
+type Group struct {
+	report.Seen
+	// Trend counts runs for each of the 30 days up to the last one, or up to
+	// today while that still shows the last one.
+	Trend []DayCount `json:"trend"`
+	// Variants divides the runs by platform, release and so on.
+	Variants []Breakdown `json:"variants"`
+	// Latest lists the last runs, newest first.
+	Latest []Failure `json:"latest"`
+}
+
+// A DayCount is the number of runs that finished on a UTC day.
+type DayCount struct {
+	Day  time.Time `json:"day"`
+	Runs int       `json:"runs"`
+}
+
+// A Breakdown divides a group's runs by one thing in which they differ, largest part first.
+type Breakdown struct {
+	By    string `json:"by"`
+	Parts []Part `json:"parts"`
+}
+
+// A Part counts a group's runs of one kind, among all recorded runs of that kind.
+type Part struct {
+	Name string `json:"name"`
+	Runs int    `json:"runs"`
+	Of   int    `json:"of"`
+}
+
+// Group returns a group, or ErrNotFound. The id of a group that has been
+// joined to another gives that other.
+func (h *History) Group(ctx context.Context, id string, audience report.Clearance) (*Group, error) {
+	if err := h.Regroup(ctx); err != nil {
+		return nil, err
+	}
+	err := h.db.Reader.QueryRowContext(ctx, `SELECT COALESCE(
+		(SELECT grp FROM history_runs WHERE grp = $1 LIMIT 1), (SELECT grp FROM history_variants WHERE id = $1), '')`, storable(id)).Scan(&id)
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := h.jobs(ctx, audience)
+	if err != nil {
+		return nil, err
+	}
+	s, err := h.spread(ctx, id, jobs)
+	if err != nil {
+		return nil, err
+	}
+	p := params{id, listedRuns}
+	latest, err := h.failures(ctx, jobs, `grp = $1 AND `+p.visible("restriction", audience)+` ORDER BY finished DESC LIMIT $2`, p)
+	if err != nil {
+		return nil, err
+	}
+	if len(s) == 0 || len(latest) == 0 {
+		return nil, ErrNotFound
+	}
+	g := &Group{Seen: *s.seen(id, jobs), Variants: s.breakdowns(jobs), Latest: latest}
+	g.Trend, err = h.trend(ctx, id, g.Last, audience)
+	return g, err
+}
+
+func (h *History) trend(ctx context.Context, group string, last time.Time, audience report.Clearance) ([]DayCount, error) {
+	end := last.Truncate(Day)
+	if today := h.Now().UTC().Truncate(Day); today.After(end) && today.Sub(end) < trendDays*Day {
+		end = today
+	}
+	trend := make([]DayCount, trendDays)
+	for i := range trend {
+		trend[i].Day = end.AddDate(0, 0, i+1-trendDays)
+		p := params{group, trend[i].Day.Unix(), trend[i].Day.Add(Day).Unix()}
+		query := `SELECT COUNT(*) FROM history_runs WHERE grp = $1 AND finished >= $2 AND finished < $3 AND ` + p.visible("restriction", audience)
+		if err := h.db.Reader.QueryRowContext(ctx, query, p...).Scan(&trend[i].Runs); err != nil {
+			return nil, err
+		}
+	}
+	return trend, nil
+}
+
+func (s spread) breakdowns(jobs map[int64]Job) []Breakdown {
+	var all []Breakdown
+	for _, d := range append(dimensions(), dimension{name: "job", of: func(j Job) string { return j.Name }}) {
+		runs, of := map[string]int{}, map[string]int{}
+		for _, t := range s {
+			runs[d.of(t.job)] += t.runs
+		}
+		for _, j := range jobs {
+			of[d.of(j)] += j.runs
+		}
+		b := Breakdown{By: d.name}
+		for name, n := range runs {
+			if name != "" {
+				b.Parts = append(b.Parts, Part{name, n, of[name]})
+			}
+		}
+		slices.SortFunc(b.Parts, func(a, b Part) int { return cmp.Or(b.Runs-a.Runs, cmp.Compare(a.Name, b.Name)) })
+		if len(b.Parts) > 0 {
+			all = append(all, b)
+		}
+	}
+	return all
+}

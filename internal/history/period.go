@@ -1,0 +1,174 @@
+package history
+
+import (
+	"context"
+	"regexp"
+	"time"
+
+	"github.com/prow-lookout/lookout/report"
+)
+
+// A Failure is a failed run, as lists show it.
+type Failure struct {
+	Job
+	BuildID     string       `json:"build_id"`
+	URL         string       `json:"url"`
+	Finished    time.Time    `json:"finished"`
+	Release     string       `json:"release,omitempty"`
+	FromVersion string       `json:"from_version,omitempty"`
+	ToVersion   string       `json:"to_version,omitempty"`
+	Phase       report.Phase `json:"phase,omitempty"`
+	// Child says that a recorded aggregated job judged this run.
+	Child bool `json:"child,omitempty"`
+
+	// Unit is equal for an aggregator and its children, which count once.
+	Unit     int64           `json:"-"`
+	Group    string          `json:"-"`
+	Title    string          `json:"-"`
+	Category report.Category `json:"-"`
+	// Explained says that the cause is specific, and more than a guess.
+	Explained bool `json:"-"`
+}
+
+// failures returns the failed runs of the given jobs that a condition selects.
+func (h *History) failures(ctx context.Context, jobs map[int64]Job, condition string, p params) ([]Failure, error) {
+	var (
+		all              []Failure
+		f                Failure
+		job, end, parent int64
+	)
+	err := each(ctx, h.db.Reader, `SELECT id, job, build_id, url, finished, release, from_version, to_version, phase, parent,
+			grp, title, category, explained FROM history_runs WHERE `+condition, p,
+		[]any{&f.Unit, &job, &f.BuildID, &f.URL, &end, &f.Release, &f.FromVersion, &f.ToVersion, (*string)(&f.Phase), &parent,
+			&f.Group, &f.Title, (*string)(&f.Category), &f.Explained},
+		func() error {
+			var ok bool
+			if f.Job, ok = jobs[job]; ok {
+				if f.Finished, f.Child = unix(end), parent != 0; f.Child {
+					f.Unit = parent
+				}
+				all = append(all, f)
+			}
+			return nil
+		})
+	return all, err
+}
+
+// A Selection is some jobs, as far as an audience may see them.
+type Selection struct {
+	h    *History
+	jobs map[int64]Job
+	ids  string
+}
+
+// Select returns the recorded jobs whose names match a pattern.
+func (h *History) Select(ctx context.Context, pattern *regexp.Regexp, audience report.Clearance) (*Selection, error) {
+	if err := h.Regroup(ctx); err != nil {
+		return nil, err
+	}
+	jobs, err := h.jobs(ctx, audience)
+	var ids []int64
+	for id, j := range jobs {
+		if pattern.MatchString(j.Name) {
+			ids = append(ids, id)
+		}
+	}
+	return &Selection{h, jobs, idList(ids)}, err
+}
+
+// during is the condition for the selected jobs' runs that finished from $1 until $2.
+func (s *Selection) during() string {
+	return `job IN ` + s.ids + ` AND finished >= $1 AND finished < $2`
+}
+
+// Failures returns the runs that failed in a period, in no order. Periods
+// include their start and not their end.
+func (s *Selection) Failures(ctx context.Context, from, to time.Time) ([]Failure, error) {
+	return s.h.failures(ctx, s.jobs, s.during()+` AND grp IS NOT NULL`, params{from.Unix(), to.Unix()})
+}
+
+// Results counts the runs of one job on one upgrade path.
+type Results struct {
+	Job Job
+	// Path is as in "4.21 → 4.22", or "" for a job that does not upgrade.
+	Path string
+	// Runs counts them all. The others leave out the children of recorded aggregators.
+	Runs, Passed, Failed, Aborted int
+}
+
+// Results counts the runs that finished in a period.
+func (s *Selection) Results(ctx context.Context, from, to time.Time) ([]Results, error) {
+	var (
+		all []Results
+		r   Results
+		job int64
+	)
+	err := each(ctx, s.h.db.Reader, `SELECT job, path, COUNT(*),
+			COUNT(*) FILTER (WHERE parent = 0 AND result = 'success'),
+			COUNT(*) FILTER (WHERE parent = 0 AND result IN ('failure', 'error')),
+			COUNT(*) FILTER (WHERE parent = 0 AND result = 'aborted')
+		FROM history_runs WHERE `+s.during()+` GROUP BY job, path`,
+		params{from.Unix(), to.Unix()}, []any{&job, &r.Path, &r.Runs, &r.Passed, &r.Failed, &r.Aborted},
+		func() error {
+			r.Job = s.jobs[job]
+			all = append(all, r)
+			return nil
+		})
+	return all, err
+}
+
+// Groups counts the runs that failed in a period, by group and then by the name of their job.
+func (s *Selection) Groups(ctx context.Context, from, to time.Time) (map[string]map[string]int, error) {
+	var (
+		groups = map[string]map[string]int{}
+		group  string
+		job    int64
+	)
+	err := each(ctx, s.h.db.Reader, `SELECT job, grp FROM history_runs WHERE `+s.during()+` AND grp IS NOT NULL`,
+		params{from.Unix(), to.Unix()}, []any{&job, &group},
+		func() error {
+			if groups[group] == nil {
+				groups[group] = map[string]int{}
+			}
+			groups[group][s.jobs[job].Name]++
+			return nil
+		})
+	return groups, err
+}
+
+// Last returns the selected jobs' last run of a group before a time, or ErrNotFound.
+func (s *Selection) Last(ctx context.Context, group string, before time.Time) (Failure, error) {
+	// The sum keeps the database to the index that is in order of time.
+	found, err := s.h.failures(ctx, s.jobs, `grp = $1 AND finished < $2 AND job + 0 IN `+s.ids+` ORDER BY finished DESC LIMIT 1`,
+		params{group, before.Unix()})
+	if err != nil {
+		return Failure{}, err
+	}
+	if len(found) == 0 {
+		return Failure{}, ErrNotFound
+	}
+	return found[0], nil
+}
+
+// Concentration says where some failures gather among all the runs of their
+// period, as in "only on vSphere", or is "" if the counts support no such claim.
+func Concentration(failures []Failure, among []Results) string {
+	if len(failures) < fewestToConcentrate {
+		return ""
+	}
+	byJob := map[Job]int{}
+	for _, f := range failures {
+		byJob[f.Job]++
+	}
+	var s spread
+	for job, runs := range byJob {
+		s = append(s, tally{job: job, runs: runs})
+	}
+	return s.concentration(func(yield func(Job) bool) {
+		for _, r := range among {
+			if r.Job.runs = r.Runs; !yield(r.Job) {
+				return
+			}
+		}
+	})
+}

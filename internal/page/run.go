@@ -1,0 +1,81 @@
+package page
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/prow-lookout/lookout/internal/render"
+	"github.com/prow-lookout/lookout/report"
+)
+
+// How much of a report is shown. Its JSON has everything.
+const (
+	openQuotes  = 2
+	listedItems = 50
+)
+
+type runView struct {
+	*report.Report
+	Headline []render.Span
+	// Claim words the first cause to its confidence.
+	Claim              string
+	Quotes, MoreQuotes []report.Evidence
+	Owner              string
+	Drawing            *timeline
+	Findings           []list[report.Cause]
+	Tests              []list[report.Test]
+}
+
+// A list is the first items of a longer one, under a heading.
+type list[T any] struct {
+	Heading string
+	Items   []T
+	Total   int
+}
+
+func listOf[T any](heading string, items []T) list[T] {
+	return list[T]{heading, first(items, listedItems), len(items)}
+}
+
+// Rest returns the number of items that are left out.
+func (l list[T]) Rest() int { return l.Total - len(l.Items) }
+
+// Run returns the page of a report, which need not be that of a run.
+func Run(r *report.Report) Page {
+	v := runView{Report: r, Headline: render.Summary(r)[0].Spans, Drawing: draw(r.Timeline)}
+	var title strings.Builder
+	for _, s := range v.Headline {
+		title.WriteString(s.Text)
+	}
+	others := r.Causes
+	if top := r.Top(); top != nil {
+		others = others[1:]
+		quotes := distinct(top.Evidence)
+		v.Quotes = first(quotes, openQuotes)
+		v.MoreQuotes = quotes[len(v.Quotes):]
+		switch v.Owner = cmp.Or(top.Owner, top.Component); {
+		case top.Confidence == report.Low:
+			v.Claim, v.Owner = "No known cause. Most suspicious", ""
+		case top.Shallow:
+			v.Claim = "Got as far as"
+		default:
+			v.Claim = "Likely cause"
+		}
+	}
+	v.Findings = []list[report.Cause]{
+		listOf("Other possible causes", others), listOf("Symptoms", r.Symptoms), listOf("Over, or unrelated", r.Notes),
+	}
+	v.Tests = []list[report.Test]{listOf("Failed tests", r.FailedTests), listOf("Flaky tests", r.FlakyTests)}
+	return Page{"run", render.Clean(title.String()), v}
+}
+
+func distinct(evidence []report.Evidence) []report.Evidence {
+	var quotes []report.Evidence
+	for _, e := range evidence {
+		if !slices.ContainsFunc(quotes, func(q report.Evidence) bool { return q.Text == e.Text }) {
+			quotes = append(quotes, e)
+		}
+	}
+	return quotes
+}
