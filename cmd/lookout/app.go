@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/history"
+	"github.com/prow-lookout/lookout/internal/pipeline"
 	"github.com/prow-lookout/lookout/internal/store"
 	"github.com/prow-lookout/lookout/signatures"
 )
@@ -23,6 +25,7 @@ type app struct {
 	cfg     *config.Config
 	db      *store.DB
 	library *signatures.Library
+	pipe    *pipeline.Pipeline
 }
 
 func (a *app) config() (cfg *config.Config, err error) {
@@ -49,6 +52,26 @@ func (a *app) store(ctx context.Context) (*store.DB, error) {
 	}
 	a.db, err = store.Open(ctx, address)
 	return a.db, err
+}
+
+func (a *app) pipeline(ctx context.Context) (*pipeline.Pipeline, error) {
+	if a.pipe != nil {
+		return a.pipe, nil
+	}
+	cfg, err := a.config()
+	if err != nil {
+		return nil, err
+	}
+	library, err := a.signatures()
+	if err != nil {
+		return nil, err
+	}
+	db, err := a.store(ctx)
+	if err != nil {
+		return nil, err
+	}
+	a.pipe = pipeline.New(pipeline.Parts{Config: cfg, Signatures: library, History: history.New(db, library), Offline: a.offline})
+	return a.pipe, nil
 }
 
 func (a *app) databaseAddress() (string, error) {

@@ -1,5 +1,159 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
 
-func triageCommand(*app) *cobra.Command { return &cobra.Command{Use: "triage"} }
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/prow-lookout/lookout/fetchers/ref"
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/pipeline"
+	"github.com/prow-lookout/lookout/internal/render"
+	"github.com/prow-lookout/lookout/report"
+)
+
+func triageCommand(a *app) *cobra.Command {
+	format := render.FormatText
+	cmd := &cobra.Command{
+		Use:   "triage INPUT...",
+		Short: "Name the likely cause of a failure, and its prior bugs",
+		Long: `Name the likely cause of a failure, and its prior bugs.
+
+An INPUT is a link to a Prow run, a run's folder, a must-gather as a folder or an
+archive, a log, a bug's text, - for standard input, or a Jira, Bugzilla or GitHub
+link or key. Each gets a report of its own. Runs are recorded in the database.`,
+		Example: `  lookout triage https://prow.ci.openshift.org/view/gs/BUCKET/logs/JOB/ID
+  lookout triage must-gather.tar.gz
+  lookout triage OCPBUGS-12345 --config lookout.yaml
+  oc get clusteroperators -o yaml | lookout triage -
+  lookout triage logs/JOB/* --format json | jq -r '.causes[0].title'`,
+		Args: func(_ *cobra.Command, inputs []string) error {
+			if len(inputs) == 0 {
+				return errors.New("name something to triage: a link, a path, or - for standard input")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, inputs []string) error {
+			return a.triage(cmd, inputs, format)
+		},
+	}
+	cmd.Flags().Var(&format, "format", "text, json (one report a line), markdown, slack or jira")
+	return cmd
+}
+
+func (a *app) triage(cmd *cobra.Command, inputs []string, format render.Format) error {
+	ctx, out := cmd.Context(), cmd.OutOrStdout()
+	p, err := a.pipeline(ctx)
+	if err != nil {
+		return err
+	}
+	status := newStatusLine(cmd.ErrOrStderr())
+	opts := pipeline.Options{Clearance: a.cfg.Audiences.Clearance(config.Terminal), Progress: status.show}
+	style := render.Options{Color: isTerminal(out) && os.Getenv("NO_COLOR") == ""}
+	headed := len(inputs) > 1 && format != render.FormatJSON && format != render.FormatSlack
+
+	failed := 0
+	for i, input := range inputs {
+		r, err := triageInput(ctx, p, input, cmd.InOrStdin(), opts)
+		status.show("")
+		switch {
+		case ctx.Err() != nil:
+			return errors.New("interrupted")
+		case err != nil && len(inputs) == 1:
+			return inputError(input, err)
+		case err != nil:
+			failed++
+			fmt.Fprintf(cmd.ErrOrStderr(), "lookout: %v\n", inputError(input, err))
+			continue
+		case headed && i > failed:
+			fmt.Fprintln(out)
+		}
+		if headed {
+			fmt.Fprintln(out, heading(input, format))
+		}
+		if err := render.Write(out, r, format, style); err != nil {
+			return err
+		}
+	}
+	if failed > 0 {
+		return fmt.Errorf("%d of %d inputs could not be triaged", failed, len(inputs))
+	}
+	return nil
+}
+
+// triageInput tells the kinds of input apart. A path that exists comes first.
+func triageInput(ctx context.Context, p *pipeline.Pipeline, input string, stdin io.Reader, opts pipeline.Options) (*report.Report, error) {
+	if input == "-" {
+		if isTerminal(stdin) {
+			fmt.Fprintln(os.Stderr, "Paste the text, then press Ctrl-D on a line of its own.")
+			opts.Progress = nil
+		}
+		return p.Text(ctx, "stdin", stdin, opts)
+	}
+	if _, err := os.Lstat(input); err == nil {
+		return p.Local(ctx, input, opts)
+	}
+	run, notRun := ref.ParseRun(input)
+	if notRun == nil {
+		return p.Run(ctx, run, opts)
+	}
+	if bug, err := ref.ParseBug(input); err == nil {
+		return p.Bug(ctx, bug, opts)
+	}
+	if strings.Contains(input, "://") {
+		return nil, notRun
+	}
+	return p.Local(ctx, input, opts) // for the system's word on it
+}
+
+func inputError(input string, err error) error {
+	if input == "-" {
+		input = "stdin"
+	}
+	return fmt.Errorf("%s: %w", render.Clean(input), err)
+}
+
+// heading says which of several inputs a report is about.
+func heading(input string, format render.Format) string {
+	switch format {
+	case render.FormatMarkdown:
+		return "## " + render.EscapeMarkdown(input) + "\n"
+	case render.FormatJira:
+		return "h2. " + render.EscapeJira(input) + "\n"
+	}
+	return "==> " + render.Clean(input) + " <=="
+}
+
+// isTerminal reports whether a stream is a terminal that understands escape sequences.
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// A statusLine shows progress on one line of a terminal, and nothing anywhere else.
+type statusLine struct {
+	w     io.Writer
+	width int
+}
+
+func newStatusLine(w io.Writer) statusLine {
+	if !isTerminal(w) {
+		return statusLine{w: io.Discard}
+	}
+	width, _, _ := term.GetSize(int(w.(*os.File).Fd()))
+	return statusLine{w, max(width, 40)}
+}
+
+// show replaces the line, or clears it if doing is empty.
+func (s statusLine) show(doing string) {
+	if doing != "" && s.width > 0 {
+		doing = render.Clip(render.Clean(doing)+"…", s.width-1)
+	}
+	fmt.Fprint(s.w, "\r\x1b[K", doing)
+}

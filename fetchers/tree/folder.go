@@ -43,14 +43,14 @@ func (f *Folder) Open(_ context.Context, name string) (io.ReadCloser, error) {
 var errIrregular = errors.New("not a regular file")
 
 // List implements Tree.
-func (f *Folder) List(_ context.Context, dir, from string) ([]Entry, error) {
+func (f *Folder) List(_ context.Context, dir string, span Span) ([]Entry, error) {
 	found, err := fs.ReadDir(f.root.FS(), cmp.Or(dir, "."))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
 	}
 	entries := make([]Entry, 0, len(found))
 	for _, d := range found {
-		if d.Name() >= from {
+		if d.Name() >= span.From && (span.To == "" || d.Name() < span.To) {
 			if e, ok := f.entry(path.Join(dir, d.Name()), d); ok {
 				entries = append(entries, e)
 			}
@@ -80,7 +80,7 @@ func (f *Folder) entry(name string, d fs.DirEntry) (Entry, bool) {
 func (f *Folder) Walk(ctx context.Context, dir string, prune func(string) bool) ([]Entry, error) {
 	var all []Entry
 	for todo := []string{dir}; len(todo) > 0 && ctx.Err() == nil; todo = todo[1:] {
-		entries, err := f.List(ctx, todo[0], "")
+		entries, err := f.List(ctx, todo[0], Span{})
 		if err != nil {
 			all = append(all, Entry{Path: cmp.Or(todo[0], "."), Err: err})
 		}
@@ -92,7 +92,7 @@ func (f *Folder) Walk(ctx context.Context, dir string, prune func(string) bool) 
 			}
 		}
 	}
-	slices.SortFunc(all, func(a, b Entry) int { return cmp.Compare(a.Path, b.Path) })
+	slices.SortFunc(all, byPath)
 	return all, context.Cause(ctx)
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 )
 
 // ErrUnavailable is wrapped by errors that may pass: the service did not answer.
@@ -23,13 +24,19 @@ type Entry struct {
 	Err error
 }
 
+func byPath(a, b Entry) int { return strings.Compare(a.Path, b.Path) }
+
+// A Span narrows a listing to the names from From up to, but without, To. An
+// empty end is open.
+type Span struct{ From, To string }
+
 // A Tree is safe for concurrent use. Its root is named "". Listing a folder
 // that does not exist gives nothing, as in a bucket.
 type Tree interface {
 	// Open returns a file's bytes as they are stored, perhaps compressed.
 	Open(ctx context.Context, name string) (io.ReadCloser, error)
-	// List returns what is directly in dir, ordered by name, from the name from on.
-	List(ctx context.Context, dir, from string) ([]Entry, error)
+	// List returns what is directly in dir, ordered by name.
+	List(ctx context.Context, dir string, span Span) ([]Entry, error)
 	// Walk returns the files below dir. A folder that prune, if not nil, accepts
 	// is returned in place of what it holds. After an error the result is partial.
 	Walk(ctx context.Context, dir string, prune func(dir string) bool) ([]Entry, error)

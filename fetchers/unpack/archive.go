@@ -67,7 +67,7 @@ func (u *Unpacker) readTar(ctx context.Context, name string, r io.Reader, depth 
 			return err
 		}
 		u.members.Add(1)
-		if err := u.check(ctx); err != nil {
+		if err := u.Stopped(ctx); err != nil {
 			return err
 		}
 		member, ok := memberName(name, header.Name, header.FileInfo().Mode())
@@ -131,7 +131,7 @@ func (u *Unpacker) readZip(ctx context.Context, name string, r, source io.Reader
 	defer crew.wait()
 	for _, file := range archive.File {
 		u.members.Add(1)
-		if err := u.check(ctx); err != nil {
+		if err := u.Stopped(ctx); err != nil {
 			return err
 		}
 		if member, ok := memberName(name, strings.ReplaceAll(file.Name, `\`, "/"), file.Mode()); ok {

@@ -1,8 +1,10 @@
 package unpack
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
@@ -21,7 +23,7 @@ type meter struct {
 
 func (m *meter) Read(p []byte) (n int, _ error) {
 	if m.err == nil {
-		m.err = m.u.check(m.ctx)
+		m.err = m.u.Stopped(m.ctx)
 	}
 	if m.err != nil {
 		return 0, m.err
@@ -31,7 +33,7 @@ func (m *meter) Read(p []byte) (n int, _ error) {
 		m.u.bytes.Add(int64(n))
 	}
 	if m.err != nil && m.ctx.Err() != nil {
-		m.err = m.u.check(m.ctx)
+		m.err = m.u.Stopped(m.ctx)
 	}
 	return n, m.err
 }
@@ -63,4 +65,18 @@ func (p padded) Read(b []byte) (int, error) {
 		err = io.EOF
 	}
 	return n, err
+}
+
+// Inflate returns the first limit bytes of a small file, with any gzip undone.
+func Inflate(data []byte, limit int64) ([]byte, error) {
+	for layer := 0; layer < maxLayers && sniff(data) == gzipped; layer++ {
+		z, err := gzip.NewReader(bytes.NewReader(data))
+		if err == nil {
+			data, err = io.ReadAll(io.LimitReader(padded{z}, limit))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("damaged gzip: %w", err)
+		}
+	}
+	return data, nil
 }

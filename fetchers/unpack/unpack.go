@@ -41,6 +41,7 @@ type Unpacker struct {
 
 	bytes, members atomic.Int64
 	incomplete     atomic.Bool
+	filled         atomic.Bool // some file had content
 	stopped        atomic.Bool // by a limit or the context, which is reported once
 }
 
@@ -65,6 +66,9 @@ func (u *Unpacker) Fail(what string, err error) {
 // Incomplete reports whether anything could not be read to its end.
 func (u *Unpacker) Incomplete() bool { return u.incomplete.Load() }
 
+// Empty reports whether the sink has been given nothing but empty files, if any.
+func (u *Unpacker) Empty() bool { return !u.filled.Load() }
+
 // A stopError ends the reading of the whole input.
 type stopError struct{ cause error }
 
@@ -80,8 +84,8 @@ func describe(err error) string {
 	return err.Error()
 }
 
-// check returns the reason to stop reading, if there is one.
-func (u *Unpacker) check(ctx context.Context) error {
+// Stopped returns the reason to read no further, if there is one.
+func (u *Unpacker) Stopped(ctx context.Context) error {
 	switch {
 	case ctx.Err() != nil:
 		return stopError{context.Cause(ctx)}
@@ -98,6 +102,8 @@ const (
 	// maxLayers allows for a file that was compressed by its step, again by the
 	// uploader and again in transit.
 	maxLayers = 4
+	// withheld is what a secret scanner leaves in place of a file of any type.
+	withheld = "This file contained potentially sensitive information and has been removed."
 )
 
 var (
@@ -114,7 +120,7 @@ func (u *Unpacker) read(ctx context.Context, name string, r io.Reader, depth int
 			u.Fail(name, fmt.Errorf("reading it crashed, which is a bug in Lookout: %v", v))
 		}
 	}()
-	err := u.check(ctx)
+	err := u.Stopped(ctx)
 	if err == nil {
 		err = u.peel(ctx, name, &meter{ctx: ctx, r: r, u: u, counts: depth == 0}, depth, 0)
 	}
@@ -132,6 +138,8 @@ func (u *Unpacker) peel(ctx context.Context, name string, src *meter, depth, lay
 
 	format := sniff(head)
 	switch {
+	case string(bytes.TrimSpace(head)) == withheld:
+		return errors.New("removed from the bucket by a secret scanner")
 	case (format == gzipped || format == bzipped) && layer == maxLayers:
 		return fmt.Errorf("compressed more than %d times over", maxLayers)
 	case (format == tarred || format == zipped) && depth == u.limits.Depth:
@@ -152,6 +160,9 @@ func (u *Unpacker) peel(ctx context.Context, name string, src *meter, depth, lay
 	case zipped:
 		return u.readZip(ctx, name, r, src.r, depth)
 	case plain:
+		if len(head) > 0 {
+			u.filled.Store(true)
+		}
 		if depth == 0 && layer > 0 {
 			u.readAhead(name, r)
 		} else {

@@ -1,0 +1,135 @@
+package prow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/prow-lookout/lookout/fetchers/ref"
+	"github.com/prow-lookout/lookout/fetchers/tree"
+)
+
+// ErrNoRun is the error of OpenFolder for a folder that holds something else.
+var ErrNoRun = errors.New("the folder holds no Prow run")
+
+// Folder returns the runs at any depth in a local folder, or the one that it is.
+func (s *Storage) Folder(dir string) (*Results, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := tree.OpenFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	return &Results{storage: s, tree: folder, folder: folder, dir: dir}, nil
+}
+
+// Close releases a folder.
+func (rs *Results) Close() error {
+	if rs.folder == nil {
+		return nil
+	}
+	return rs.folder.Close()
+}
+
+// OpenFolder returns the one run that a local folder is or holds. Call release
+// when done with it.
+func (s *Storage) OpenFolder(ctx context.Context, dir string) (run *Run, release func(), err error) {
+	rs, err := s.Folder(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	r, err := rs.only(ctx)
+	if err == nil && r.Path == "." && r.BuildID != "" {
+		// From the job's folder, the earlier runs beside this one can be reached.
+		if job, err := s.Folder(filepath.Dir(rs.dir)); err == nil && job.holds(ctx, r.BuildID) {
+			_ = rs.Close()
+			rs, r.Path = job, r.BuildID
+		} else if err == nil {
+			_ = job.Close()
+		}
+	}
+	if err == nil {
+		run, err = rs.Open(ctx, r)
+	}
+	if err != nil {
+		_ = rs.Close()
+		return nil, nil, err
+	}
+	return run, func() { _ = rs.Close() }, nil
+}
+
+func (rs *Results) only(ctx context.Context) (ref.Run, error) {
+	found, err := rs.discover(ctx)
+	switch runs := slices.Concat(slices.Collect(maps.Values(found))...); {
+	case err != nil:
+		return ref.Run{}, err
+	case len(runs) == 0:
+		return ref.Run{}, ErrNoRun
+	case len(runs) > 1:
+		return ref.Run{}, fmt.Errorf("the folder holds %d runs: name each run's own folder, or give this one to backfill", len(runs))
+	default:
+		return runs[0], nil
+	}
+}
+
+// holds is false for a run that is only linked into the folder.
+func (rs *Results) holds(ctx context.Context, dir string) bool {
+	entries, err := rs.tree.List(ctx, dir, tree.Span{})
+	return err == nil && isRun(entries)
+}
+
+// discover finds the runs in a folder by their contents, once.
+func (rs *Results) discover(ctx context.Context) (map[string][]ref.Run, error) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	if rs.found != nil {
+		return rs.found, nil
+	}
+	found := map[string][]ref.Run{}
+	for todo := []string{"."}; len(todo) > 0; todo = todo[1:] {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		entries, err := rs.tree.List(ctx, todo[0], tree.Span{})
+		if err != nil && todo[0] == "." {
+			return nil, fmt.Errorf("%s: %w", rs.dir, err)
+		}
+		if isRun(entries) {
+			r := rs.refAt(todo[0])
+			found[r.Job] = append(found[r.Job], r)
+			continue
+		}
+		for _, e := range entries {
+			if e.Dir && !isBulk(e.Path) {
+				todo = append(todo, e.Path)
+			}
+		}
+	}
+	rs.found = found
+	return found, nil
+}
+
+// isRun reports whether a folder with these entries is a run.
+func isRun(entries []tree.Entry) bool {
+	has := func(name string) bool {
+		return slices.ContainsFunc(entries, func(e tree.Entry) bool { return path.Base(e.Path) == name })
+	}
+	return has("started.json") || has("finished.json") || has("prowjob.json") || has(BuildLog) && has("artifacts")
+}
+
+// refAt refers to the run in a local folder. Its path tells the job and the id
+// only if it ends in JOB/ID.
+func (rs *Results) refAt(dir string) ref.Run {
+	full := filepath.Join(rs.dir, dir)
+	if id := filepath.Base(full); ref.IsBuildID(id) {
+		return ref.Run{Path: dir, Job: filepath.Base(filepath.Dir(full)), BuildID: id}
+	}
+	return ref.Run{Path: dir}
+}
+

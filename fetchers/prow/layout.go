@@ -1,0 +1,306 @@
+package prow
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/prow-lookout/lookout/fetchers/tree"
+	"github.com/prow-lookout/lookout/fetchers/unpack"
+	"github.com/prow-lookout/lookout/report"
+)
+
+// The files that tell which steps failed. Only ci-operator writes StepResults.
+const (
+	BuildLog    = "build-log.txt"
+	StepResults = "artifacts/junit_operator.xml"
+)
+
+const (
+	// slowFile is the stored size above which a file would hold up the first answer.
+	slowFile = 8 << 20
+	// maxSteps bounds the steps whose logs are read: the rest failed as fallout.
+	maxSteps = 8
+	// With no must-gather, these many of gather-extra's logs stand in for it.
+	maxPreviousLogs = 30
+	maxJournals     = 6
+	// emptyLog is the most that an empty log takes once it has been gzipped twice.
+	emptyLog = 64
+)
+
+// Artifacts is a run's listing, without the folders that hold thousands of files.
+type Artifacts struct {
+	run     *Run
+	entries []tree.Entry
+}
+
+// Artifacts lists the run. After an error, the result holds what was listed until then.
+func (r *Run) Artifacts(ctx context.Context) (*Artifacts, error) {
+	entries, err := r.walk(ctx, "", isBulk)
+	return &Artifacts{r, slices.DeleteFunc(entries, func(e tree.Entry) bool { return unpack.IsLitter(e.Path) })}, err
+}
+
+// isBulk reports whether a folder is one that a gather fills with a file for each object.
+func isBulk(dir string) bool {
+	switch path.Base(dir) {
+	case "pods", "nodes", "namespaces", "cluster-scoped-resources", "inspect", "audit_logs":
+		return path.Dir(dir) != "artifacts" // where it would be the name of a test
+	}
+	return false
+}
+
+// A Plan is the files to read, by their paths below the run, most telling first.
+type Plan struct {
+	// First are quick to fetch, and enough for a first answer.
+	First []string
+	// Later are the large ones.
+	Later []string
+	// Unread is what should be there and cannot be had.
+	Unread []report.Unread
+}
+
+func (p *Plan) add(entries []tree.Entry) {
+	for _, e := range entries {
+		if e.Size > slowFile {
+			p.Later = append(p.Later, e.Path)
+		} else {
+			p.First = append(p.First, e.Path)
+		}
+	}
+}
+
+// Plan chooses the files to read after BuildLog and StepResults, given the steps
+// that those show as failed. Of a passing run only test results are read.
+func (a *Artifacts) Plan(ctx context.Context, failedSteps []string) Plan {
+	var p Plan
+	for _, e := range a.entries {
+		if e.Err != nil && e.Path != BuildLog && e.Path != StepResults {
+			p.Unread = append(p.Unread, report.Unread{What: e.Path, Why: e.Err.Error()})
+		}
+	}
+	if a.run.Result == report.Success {
+		p.add(a.where(isJUnit))
+		return p
+	}
+	steps := a.stepFolders(failedSteps)
+	if len(failedSteps) == 0 {
+		steps = a.unfinishedSteps(ctx)
+	}
+	for _, step := range steps[:min(len(steps), maxSteps)] {
+		p.First = append(p.First, paths(a.where(func(name string) bool { return isStepLog(step, name) }))...)
+	}
+	if !a.has(BuildLog) { // the job died before its own log was uploaded
+		p.add(a.where(func(name string) bool { return name == "artifacts/ci-operator.log" || name == "clone-log.txt" }))
+	}
+	p.add(a.where(isClusterStatus))
+	p.add(a.intervals())
+	p.add(a.where(isJUnit))
+
+	p.Later = append(p.Later, paths(a.where(isArchive("log-bundle")))...)
+	return p
+}
+
+// Gathered chooses, as the Later files of a Plan, what was gathered from the
+// cluster: its must-gather, or else some of gather-extra's logs.
+func (a *Artifacts) Gathered(ctx context.Context) Plan {
+	var p Plan
+	gathers := paths(a.where(isArchive("must-gather")))
+	if len(gathers) == 0 && !a.run.Remote() {
+		gathers = a.unpackedGathers(ctx, &p)
+	}
+	if len(gathers) == 0 {
+		for _, log := range a.where(func(name string) bool { return strings.HasSuffix(name, "/gather-must-gather/"+BuildLog) }) {
+			p.Unread = append(p.Unread, report.Unread{What: path.Dir(log.Path), Why: "the step left no must-gather"})
+		}
+		gathers = slices.Concat(paths(a.where(isArchive("hypershift-dump"))), a.gatheredLogs(ctx, &p))
+	}
+	p.Later = gathers
+	return p
+}
+
+// StepLogs returns the logs of the given steps.
+func (a *Artifacts) StepLogs(steps []string) []string {
+	var logs []string
+	for _, step := range a.stepFolders(steps) {
+		logs = append(logs, paths(a.where(func(name string) bool { return isStepLog(step, name) }))...)
+	}
+	return logs
+}
+
+// Texts returns every log and test result, and gather-extra's status files.
+func (a *Artifacts) Texts() []string {
+	return paths(a.where(func(name string) bool {
+		return slices.Contains([]string{".txt", ".log"}, path.Ext(name)) || name == StepResults || isJUnit(name) || isClusterStatus(name)
+	}))
+}
+
+func (a *Artifacts) where(wanted func(name string) bool) []tree.Entry {
+	var found []tree.Entry
+	for _, e := range a.entries {
+		if !e.Dir && e.Err == nil && wanted(strings.TrimSuffix(e.Path, ".gz")) {
+			found = append(found, e)
+		}
+	}
+	return found
+}
+
+func (a *Artifacts) has(name string) bool {
+	return slices.ContainsFunc(a.entries, func(e tree.Entry) bool { return e.Path == name })
+}
+
+func paths(entries []tree.Entry) []string {
+	names := make([]string, len(entries))
+	for i, e := range entries {
+		names[i] = e.Path
+	}
+	return names
+}
+
+// stepFolders returns where the given steps left their logs. A step is named
+// STEP or TARGET-STEP, and an image build has a file in place of a folder.
+func (a *Artifacts) stepFolders(steps []string) []string {
+	var folders []string
+	for _, step := range steps {
+		for _, log := range a.where(func(name string) bool { return strings.HasPrefix(name, "artifacts/") }) {
+			name := strings.TrimSuffix(log.Path, ".gz")
+			folder, ok := strings.CutSuffix(name, "/"+BuildLog)
+			if ok {
+				below := strings.TrimPrefix(folder, "artifacts/")
+				ok = strings.Count(below, "/") <= 1 && (step == path.Base(below) || step == strings.ReplaceAll(below, "/", "-"))
+			} else if build, found := strings.CutPrefix(name, "artifacts/build-logs/"); found {
+				ok = build == step+".log" || build == step+"-amd64.log"
+			}
+			if ok && !slices.Contains(folders, folder) {
+				folders = append(folders, folder)
+			}
+		}
+	}
+	return folders
+}
+
+// unfinishedSteps asks the steps themselves which of them did not pass, for a
+// run that ended before ci-operator could tell.
+func (a *Artifacts) unfinishedSteps(ctx context.Context) []string {
+	logs := a.where(func(name string) bool {
+		return strings.HasPrefix(name, "artifacts/") && path.Base(name) == BuildLog && strings.Count(name, "/") <= 3
+	})
+	folders := make([]string, min(len(logs), 100))
+	var g errgroup.Group
+	g.SetLimit(a.run.results.storage.cfg.Parallel)
+	for i := range folders {
+		g.Go(func() error {
+			var f finished
+			folder := path.Dir(logs[i].Path)
+			if a.run.readJSON(ctx, folder+"/finished.json", &f) != nil || f.Passed == nil || !*f.Passed {
+				folders[i] = folder
+			}
+			return nil
+		})
+	}
+	_ = g.Wait() // a step that cannot be asked counts as failed
+	return slices.DeleteFunc(folders, func(folder string) bool { return folder == "" })
+}
+
+func isStepLog(folder, name string) bool {
+	below, ok := strings.CutPrefix(name, folder+"/")
+	installer, _ := path.Match(".openshift_install*.log", path.Base(name))
+	return name == folder || ok && (below == BuildLog || installer)
+}
+
+func isJUnit(name string) bool {
+	lower := strings.ToLower(name)
+	if path.Ext(lower) != ".xml" || name == StepResults {
+		return false
+	}
+	base := path.Base(lower)
+	return strings.Contains(lower, "junit") || strings.Contains(base, "test") || strings.Contains(base, "result")
+}
+
+func isClusterStatus(name string) bool {
+	switch strings.TrimSuffix(path.Base(name), ".json") {
+	case "clusteroperators", "clusterversion", "nodes", "machineconfigpools", "pods", "events", "poddisruptionbudgets",
+		"kubeapiserver", "etcd", "kubecontrollermanager", "kubescheduler":
+		return path.Ext(name) == ".json" && strings.HasSuffix(path.Dir(name), "gather-extra/artifacts")
+	}
+	return false
+}
+
+func isArchive(word string) func(name string) bool {
+	return func(name string) bool {
+		return strings.Contains(path.Base(name), word) && slices.Contains([]string{".tar", ".tgz", ".zip"}, path.Ext(name))
+	}
+}
+
+// intervals returns the interval file of each test run: the digest that was made
+// for people, or else the much larger full record.
+func (a *Artifacts) intervals() []tree.Entry {
+	return a.where(func(name string) bool {
+		dir, base := path.Split(name)
+		if stamp, ok := strings.CutPrefix(base, "e2e-events_"); ok {
+			return path.Ext(name) == ".json" && !a.has(dir+"e2e-timelines_spyglass_"+stamp)
+		}
+		return path.Ext(name) == ".json" && strings.HasPrefix(base, "e2e-timelines_spyglass_")
+	})
+}
+
+// below lists the bulk folders that wanted accepts.
+func (a *Artifacts) below(ctx context.Context, p *Plan, wanted func(dir string) string) []tree.Entry {
+	var found []tree.Entry
+	for _, e := range a.entries {
+		if dir := wanted(e.Path); e.Dir && dir != "" {
+			entries, err := a.run.walk(ctx, dir, nil)
+			if err != nil {
+				p.Unread = append(p.Unread, report.Unread{What: dir, Why: err.Error()})
+			}
+			found = append(found, entries...)
+		}
+	}
+	return found
+}
+
+// unpackedGathers returns the files of a must-gather that its user unpacked in place.
+func (a *Artifacts) unpackedGathers(ctx context.Context, p *Plan) []string {
+	return paths(a.below(ctx, p, func(dir string) string {
+		if path.Base(dir) != "cluster-scoped-resources" || !strings.Contains(dir, "must-gather") {
+			return ""
+		}
+		return path.Dir(dir)
+	}))
+}
+
+// gatheredLogs chooses among gather-extra's logs: those of containers that were
+// restarted, the platform's first, and the journals, the masters' first.
+func (a *Artifacts) gatheredLogs(ctx context.Context, p *Plan) []string {
+	all := a.below(ctx, p, func(dir string) string {
+		if !strings.HasSuffix(dir, "gather-extra/artifacts/pods") && !strings.HasSuffix(dir, "gather-extra/artifacts/nodes") {
+			return ""
+		}
+		return dir
+	})
+	choose := func(what, suffix, preferred string, limit int) []string {
+		names := paths(slices.DeleteFunc(slices.Clone(all), func(e tree.Entry) bool {
+			return e.Size <= emptyLog || !strings.HasSuffix(strings.TrimSuffix(e.Path, ".gz"), suffix)
+		}))
+		rank := func(name string) int {
+			_, below, _ := strings.Cut(name, "gather-extra/")
+			return -min(strings.Count(below, preferred), 1)
+		}
+		slices.SortStableFunc(names, func(x, y string) int { return cmp.Compare(rank(x), rank(y)) })
+		if len(names) > limit {
+			p.Unread = append(p.Unread, report.Unread{
+				What: fmt.Sprintf("%d of gather-extra's %d %s", len(names)-limit, len(names), what),
+				Why:  fmt.Sprintf("%d are read in place of a must-gather", limit),
+			})
+		}
+		return names[:min(len(names), limit)]
+	}
+	return slices.Concat(
+		choose("logs of restarted containers", "_previous.log", "/openshift-", maxPreviousLogs),
+		choose("journals", "/journal", "master", maxJournals),
+	)
+}

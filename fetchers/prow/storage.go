@@ -1,0 +1,129 @@
+// Package prow finds Prow runs in a bucket or a folder, reads their metadata
+// and knows which of their thousands of files are worth fetching. Of ours it
+// imports the other fetchers, config and report.
+package prow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/prow-lookout/lookout/fetchers/ref"
+	"github.com/prow-lookout/lookout/fetchers/tree"
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/report"
+)
+
+// ErrNotAllowed is wrapped by the error for a bucket that the configuration does not list.
+var ErrNotAllowed = errors.New("not listed in gcs.buckets or gcs.private_buckets")
+
+// Storage is the buckets that the configuration allows. It is safe for concurrent use.
+type Storage struct {
+	cfg                   config.GCS
+	anonymous, authorized func() (*tree.Client, error)
+}
+
+// NewStorage returns a Storage, which does no work until a bucket is asked for.
+func NewStorage(cfg config.GCS) *Storage {
+	s := &Storage{cfg: cfg}
+	s.anonymous = sync.OnceValues(func() (*tree.Client, error) { return tree.NewClient(cfg.Endpoint, nil, cfg.Timeout) })
+	s.authorized = sync.OnceValues(func() (client *tree.Client, err error) {
+		key, err := os.ReadFile(cfg.CredentialsFile)
+		if err == nil {
+			client, err = tree.NewClient(cfg.Endpoint, key, cfg.Timeout)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("gcs.credentials_file: %w", err)
+		}
+		return client, nil
+	})
+	return s
+}
+
+// Restriction returns that of a bucket's runs.
+func (s *Storage) Restriction(bucket string) report.Restriction {
+	if slices.Contains(s.cfg.PrivateBuckets, bucket) || siteOf(bucket).private {
+		return report.Restriction("bucket:" + bucket)
+	}
+	return ""
+}
+
+// Bucket returns the runs in an allowed bucket.
+func (s *Storage) Bucket(name string) (*Results, error) {
+	open, private := s.anonymous, slices.Contains(s.cfg.PrivateBuckets, name)
+	switch {
+	case private && s.cfg.CredentialsFile != "":
+		open = s.authorized
+	case !private && !slices.Contains(s.cfg.Buckets, name):
+		return nil, fmt.Errorf("bucket %s is %w", name, ErrNotAllowed)
+	}
+	client, err := open()
+	if err != nil {
+		return nil, err
+	}
+	return &Results{storage: s, tree: client.Bucket(name), bucket: name}, nil
+}
+
+// Open finds a run and reads its metadata. A run that a retired bucket refuses
+// or lacks is looked for once in the bucket's public successor.
+func (s *Storage) Open(ctx context.Context, r ref.Run) (*Run, error) {
+	if r.Bucket == "" {
+		return s.search(ctx, r)
+	}
+	run, err := s.openIn(ctx, r.Bucket, r)
+	site := siteOf(r.Bucket)
+	if site.successor == "" || !isAbsent(err) {
+		return run, err
+	}
+	run, again := s.openIn(ctx, site.successor, r)
+	switch {
+	case !isAbsent(again):
+		return run, again
+	case errors.Is(again, fs.ErrNotExist):
+		return nil, fmt.Errorf("%w; the bucket %s, and its successor %s does not have this run", err, site.fate, site.successor)
+	}
+	return nil, fmt.Errorf("%w; the bucket %s, and its successor %s cannot be read either", err, site.fate, site.successor)
+}
+
+// search looks in the public buckets that are in use for a run whose link names none.
+func (s *Storage) search(ctx context.Context, r ref.Run) (*Run, error) {
+	var failure error
+	for _, bucket := range s.cfg.Buckets {
+		if siteOf(bucket).successor != "" || s.Restriction(bucket) != "" {
+			continue
+		}
+		switch run, err := s.openIn(ctx, bucket, r); {
+		case err == nil:
+			return run, nil
+		case !isAbsent(err):
+			failure = err
+		}
+	}
+	if failure != nil {
+		return nil, failure
+	}
+	return nil, missingError(fmt.Sprintf("no public bucket has run %s of %s; use a link that names its bucket", r.BuildID, r.Job))
+}
+
+func (s *Storage) openIn(ctx context.Context, bucket string, r ref.Run) (*Run, error) {
+	results, err := s.Bucket(bucket)
+	if err != nil {
+		return nil, err
+	}
+	return results.Open(ctx, r)
+}
+
+// isAbsent reports whether err is a final no, rather than a success or an outage.
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, ErrNotAllowed)
+}
+
+// A missingError is fs.ErrNotExist in better words.
+type missingError string
+
+func (e missingError) Error() string { return string(e) }
+func (e missingError) Unwrap() error { return fs.ErrNotExist }

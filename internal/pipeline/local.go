@@ -1,0 +1,121 @@
+package pipeline
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/prow-lookout/lookout/fetchers/prow"
+	"github.com/prow-lookout/lookout/fetchers/tree"
+	"github.com/prow-lookout/lookout/fetchers/unpack"
+	"github.com/prow-lookout/lookout/matchers"
+	"github.com/prow-lookout/lookout/report"
+)
+
+// Text triages a stream: a paste, a log or an archive. name is what its evidence
+// cites. Runs that it links to are read too.
+func (p *Pipeline) Text(ctx context.Context, name string, r io.Reader, opts Options) (*report.Report, error) {
+	buffered := bufio.NewReader(r)
+	if _, err := buffered.Peek(1); errors.Is(err, io.EOF) {
+		return nil, errEmpty
+	} else if err != nil {
+		return nil, err
+	}
+	return p.loose(ctx, name, opts, func(ctx context.Context, files *unpack.Unpacker) { files.Read(ctx, name, buffered) })
+}
+
+var errEmpty = errors.New("it is empty, so there is nothing to triage")
+
+// Local triages a path on this machine: a run's folder, a must-gather, an archive
+// or a file. Never call it with what came from a remote user.
+func (p *Pipeline) Local(ctx context.Context, path string, opts Options) (r *report.Report, err error) {
+	file, err := os.Open(path)
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, e.Err // the caller names the input
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	switch name := filepath.Base(path); {
+	case err != nil:
+	case info.IsDir():
+		r, err = p.folder(ctx, path, opts)
+	case info.Size() == 0 || !info.Mode().IsRegular():
+		r, err = p.Text(ctx, name, file, opts)
+	default: // as a file, so that a zip archive is read in place
+		r, err = p.loose(ctx, name, opts, func(ctx context.Context, files *unpack.Unpacker) { files.Read(ctx, name, file) })
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.Input = path
+	return r, nil
+}
+
+func (p *Pipeline) folder(ctx context.Context, dir string, opts Options) (*report.Report, error) {
+	run, release, err := p.storage.OpenFolder(ctx, dir)
+	if err == nil {
+		defer release()
+		return p.Found(ctx, run, opts)
+	}
+	if !errors.Is(err, prow.ErrNoRun) {
+		return nil, err
+	}
+	return p.loose(ctx, dir, opts, func(ctx context.Context, files *unpack.Unpacker) { readFolder(ctx, files, dir) })
+}
+
+// readFolder reads every file below dir.
+func readFolder(ctx context.Context, files *unpack.Unpacker, dir string) {
+	folder, err := tree.OpenFolder(dir)
+	if err != nil {
+		files.Fail(".", err)
+		return
+	}
+	defer folder.Close()
+	entries, err := folder.Walk(ctx, "", func(dir string) bool { return filepath.Base(dir) == ".git" })
+	if err != nil {
+		files.Fail(".", err)
+	}
+	var names []string
+	for _, e := range entries {
+		switch {
+		case e.Err != nil:
+			files.Fail(e.Path, e.Err)
+		case e.Size > 0 && !unpack.IsLitter(e.Path):
+			names = append(names, e.Path)
+		}
+	}
+	readFiles(ctx, files, folder, names, min(runtime.GOMAXPROCS(0), 8))
+}
+
+// loose triages files that are no run, which read hands over.
+func (p *Pipeline) loose(ctx context.Context, input string, opts Options, read func(context.Context, *unpack.Unpacker)) (*report.Report, error) {
+	opts.doing("reading " + filepath.Base(input))
+	c := p.collect(p.parts.Signatures.Catalogue(), nil)
+	reading, cancel := p.inTime(ctx)
+	defer cancel()
+	read(reading, c.files)
+	r := c.judge()
+	r.Input = input
+
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case r.Read.Bytes == 0 && len(r.Causes) == 0 && len(r.Unread) == 1 && r.Unread[0].What == input:
+		return nil, errors.New(r.Unread[0].Why)
+	case c.files.Empty() && len(r.Unread) == 0:
+		return nil, errEmpty
+	case c.files.Empty():
+		return nil, fmt.Errorf("nothing in it could be read: %s: %s", r.Unread[0].What, r.Unread[0].Why)
+	}
+	if runs := p.linked(ctx, r, c.Links(), opts); len(runs) > 0 {
+		matchers.Merge(r, runs)
+	}
+	p.annotate(ctx, r, opts)
+	return r, context.Cause(ctx)
+}

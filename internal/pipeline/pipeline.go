@@ -1,0 +1,171 @@
+// Package pipeline turns an input into a report: it fetches, has the matchers
+// judge, records the run and finds the prior bugs. The terminal and every bot
+// surface call it alike. It imports fetchers, matchers, signatures, config and
+// report, and nothing that renders or posts.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/prow-lookout/lookout/fetchers/prow"
+	"github.com/prow-lookout/lookout/fetchers/tree"
+	"github.com/prow-lookout/lookout/fetchers/unpack"
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/history"
+	"github.com/prow-lookout/lookout/matchers"
+	"github.com/prow-lookout/lookout/report"
+	"github.com/prow-lookout/lookout/signatures"
+)
+
+// Errors of the pipeline wrap these where they apply. Their text is for the user.
+var (
+	ErrUnfinished = errors.New("has not finished")
+	ErrRestricted = errors.New("is restricted, and no audience in the configuration clears it to be shown here")
+	ErrOffline    = errors.New("not fetched because of --offline")
+)
+
+// Temporary reports whether err came from a service that may answer next time.
+func Temporary(err error) bool {
+	return errors.Is(err, tree.ErrUnavailable)
+}
+
+// Parts are what a Pipeline is made of. Only Config and Signatures are required.
+type Parts struct {
+	Config     *config.Config
+	Signatures *signatures.Library
+	History    *history.History
+	// Offline keeps the pipeline from following any link.
+	Offline bool
+}
+
+// A Pipeline triages inputs. It is safe for concurrent use, and simultaneous
+// requests for one run share the work. Only Local and Walk open local paths.
+type Pipeline struct {
+	parts   Parts
+	limits  config.Limits
+	storage *prow.Storage
+
+	opened    shared[*prow.Run]
+	judged    shared[*report.Report]
+	siblings  shared[*prow.Run]
+	baselines shared[*matchers.Baseline]
+}
+
+// New returns a Pipeline.
+func New(parts Parts) *Pipeline {
+	p := &Pipeline{parts: parts, limits: parts.Config.Limits, storage: prow.NewStorage(parts.Config.GCS)}
+	// A failure's notification, its mention and the poller arrive within minutes of each other.
+	p.opened.keep(256, 5*time.Minute)
+	p.judged.keep(64, 5*time.Minute)
+	p.siblings.keep(4096, 24*time.Hour)
+	p.baselines.keep(24, 24*time.Hour)
+	return p
+}
+
+// Storage returns the buckets and folders of runs, for listing them and for
+// reading their metadata.
+func (p *Pipeline) Storage() *prow.Storage { return p.storage }
+
+// Options describe one request. Their functions are called on the caller's goroutine.
+type Options struct {
+	// Clearance is what the destination may see.
+	Clearance report.Clearance
+	// Progress is told what is being done, in a few words.
+	Progress func(doing string)
+	// Partial gets a first answer, at most once, if there is more to read after it.
+	Partial func(*report.Report)
+	// RecordOnly is for a run that nobody waits for: it is recorded whatever its
+	// restriction, and its report gets neither prior bugs nor Seen.
+	RecordOnly bool
+}
+
+func (o Options) doing(what string) {
+	if o.Progress != nil {
+		o.Progress(what)
+	}
+}
+
+func (o Options) allows(r report.Restriction) bool { return o.RecordOnly || o.Clearance.Allows(r) }
+
+// A collection is the facts of one input, and the way in for its files.
+type collection struct {
+	*matchers.Facts
+	files *unpack.Unpacker
+}
+
+func (p *Pipeline) collect(catalogue *signatures.Catalogue, run *report.Run) collection {
+	facts := matchers.NewFacts(catalogue, run)
+	return collection{facts, p.unpacker(facts)}
+}
+
+func (p *Pipeline) unpacker(sink unpack.Sink) *unpack.Unpacker {
+	l := p.limits
+	return unpack.New(sink, unpack.Limits{
+		Bytes: int64(l.InflatedBytes), Depth: l.ArchiveDepth, Members: l.ArchiveMembers, ZipBytes: int64(l.ZipBytes),
+	})
+}
+
+// judge is Judge, except that only a run's own result can make it healthy when
+// part of it was not read.
+func (c collection) judge(passing ...*matchers.Baseline) *report.Report {
+	r := c.Judge(passing...)
+	if r.Verdict == report.Healthy && c.files.Incomplete() && (r.Run == nil || r.Run.Result != report.Success) {
+		r.Verdict = report.Inconclusive
+	}
+	return r
+}
+
+// inTime returns a context that ends when an input has had its time for reading.
+// What was read by then is still judged.
+func (p *Pipeline) inTime(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, p.limits.Time, fmt.Errorf("reading took over %v (limits.time)", p.limits.Time))
+}
+
+// annotate adds what the database knows: how often the cause was seen, and its
+// prior bugs. The report is worth having without them.
+func (p *Pipeline) annotate(ctx context.Context, r *report.Report, opts Options) {
+	if p.parts.History != nil && r.Seen == nil {
+		remark(ctx, r, "the history could not be read", p.parts.History.FillSeen(ctx, r, opts.Clearance))
+	}
+}
+
+// remark tells the reader what err cost. The error itself, which may name hosts
+// and paths, is for the operator.
+func remark(ctx context.Context, r *report.Report, cost string, err error) {
+	if err != nil && ctx.Err() == nil {
+		slog.WarnContext(ctx, cost, "error", err)
+		r.Remarks = append(r.Remarks, cost)
+	}
+}
+
+// clone copies all of a report that anything after judging may change.
+func clone(r *report.Report) *report.Report {
+	c := *r
+	if r.Run != nil {
+		c.Run = new(*r.Run)
+	}
+	for _, causes := range []*[]report.Cause{&c.Causes, &c.Symptoms, &c.Notes} {
+		*causes = slices.Clone(*causes)
+		for i := range *causes {
+			(*causes)[i].Evidence = slices.Clone((*causes)[i].Evidence)
+		}
+	}
+	c.Chain, c.Timeline = slices.Clone(r.Chain), slices.Clone(r.Timeline)
+	c.FailedTests, c.FlakyTests = slices.Clone(r.FailedTests), slices.Clone(r.FlakyTests)
+	c.Bugs, c.Unread, c.Remarks = slices.Clone(r.Bugs), slices.Clone(r.Unread), slices.Clone(r.Remarks)
+	return &c
+}
+
+// linkEvidence gives each quote the link to its file.
+func linkEvidence(r *report.Report, urlOf func(file string) string) {
+	for _, cause := range slices.Concat(r.Causes, r.Symptoms, r.Notes) {
+		for i, e := range cause.Evidence {
+			cause.Evidence[i].URL = urlOf(e.File)
+		}
+	}
+}

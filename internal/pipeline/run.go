@@ -1,0 +1,244 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/prow-lookout/lookout/fetchers/prow"
+	"github.com/prow-lookout/lookout/fetchers/ref"
+	"github.com/prow-lookout/lookout/matchers"
+	"github.com/prow-lookout/lookout/report"
+	"github.com/prow-lookout/lookout/signatures"
+)
+
+// Run triages and records the run that a link refers to.
+func (p *Pipeline) Run(ctx context.Context, r ref.Run, opts Options) (*report.Report, error) {
+	run, err := p.open(ctx, r, opts)
+	if errors.Is(err, ErrOffline) {
+		unread := unreadReport(r.String(), err)
+		unread.Run = &report.Run{Job: r.Job, BuildID: r.BuildID}
+		return unread, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.Found(ctx, run, opts)
+}
+
+// Found is Run for a run that was already found through Storage.
+func (p *Pipeline) Found(ctx context.Context, run *prow.Run, opts Options) (*report.Report, error) {
+	// Whoever has a run on disk may read it. Its restriction only guards the record.
+	if run.Remote() && !opts.allows(run.Restriction) {
+		return nil, restricted(run.Restriction)
+	}
+	answer := func(*report.Report) {}
+	if partial := opts.Partial; partial != nil {
+		var once sync.Once
+		answer = func(early *report.Report) {
+			once.Do(func() {
+				early = clone(early)
+				early.Partial = true
+				p.annotate(ctx, early, opts)
+				partial(early)
+			})
+		}
+		opts.Partial = answer
+	}
+	r, err := p.judgeRun(ctx, run, opts)
+	if err != nil {
+		return nil, err
+	}
+	if r.Verdict != report.Healthy && len(r.Run.Children) > 0 {
+		answer(r)
+		matchers.Aggregate(r, p.children(ctx, r, opts))
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	switch history := p.parts.History; {
+	case history != nil && opts.RecordOnly:
+		if err := history.Keep(ctx, r); err != nil {
+			return nil, fmt.Errorf("record the run: %w", err)
+		}
+		return r, nil
+	case history != nil:
+		remark(ctx, r, "the run could not be recorded", history.Record(ctx, r, opts.Clearance))
+	}
+	p.annotate(ctx, r, opts)
+	return r, nil
+}
+
+func restricted(r report.Restriction) error { return fmt.Errorf("%s %w", r, ErrRestricted) }
+
+// unreadReport is the answer for an input of which nothing was read.
+func unreadReport(input string, why error) *report.Report {
+	return &report.Report{
+		Schema: report.Schema, Verdict: report.Inconclusive, Input: input,
+		Unread: []report.Unread{{What: input, Why: why.Error()}},
+	}
+}
+
+// open finds the run behind a link, unless the destination may not even learn that it exists.
+func (p *Pipeline) open(ctx context.Context, r ref.Run, opts Options) (*prow.Run, error) {
+	if p.parts.Offline {
+		return nil, ErrOffline
+	}
+	if restriction := p.storage.Restriction(r.Bucket); !opts.allows(restriction) {
+		return nil, restricted(restriction)
+	}
+	return p.opened.do(ctx, r.String(), opts, func(ctx context.Context, b *bulletin) (*prow.Run, bool, error) {
+		b.post("finding the run", nil)
+		run, err := p.storage.Open(ctx, r)
+		return run, err == nil && !run.Finished.IsZero(), err
+	})
+}
+
+// judgeRun returns a run's report as it is for every audience, in a copy that
+// the caller may change.
+func (p *Pipeline) judgeRun(ctx context.Context, run *prow.Run, opts Options) (*report.Report, error) {
+	catalogue := p.parts.Signatures.Catalogue()
+	r, err := p.judged.do(ctx, run.Location()+" "+catalogue.Version(), opts,
+		func(ctx context.Context, b *bulletin) (*report.Report, bool, error) {
+			ctx, cancel := p.inTime(ctx)
+			defer cancel()
+			reading := &runReading{
+				Pipeline: p, run: run, catalogue: catalogue, news: b,
+				collection: p.collect(catalogue, new(run.Run)),
+				awaited:    opts.Partial != nil || run.Remote() && !opts.RecordOnly,
+			}
+			r, err := reading.read(ctx)
+			return r, run.Remote() && run.Result != report.Pending && !reading.files.Incomplete(), err
+		})
+	if err != nil {
+		return nil, err
+	}
+	return clone(r), nil
+}
+
+// A runReading reads one run in stages, each of which tells what the next needs.
+type runReading struct {
+	*Pipeline
+	collection
+	run       *prow.Run
+	catalogue *signatures.Catalogue
+	news      *bulletin
+	awaited   bool // someone may want a first answer
+	fetched   int
+}
+
+func (rr *runReading) read(ctx context.Context) (*report.Report, error) {
+	rr.news.post("reading the build log", nil)
+	artifacts, err := rr.readOutline(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rr.news.post("reading test results and the logs of failed steps", nil)
+	steps := rr.FailedSteps()
+	plan := artifacts.Plan(ctx, steps)
+	rr.listUnread(slices.Concat(rr.run.Unread, plan.Unread))
+	rr.fetch(ctx, plan.First, rr.parallel(rr.run))
+	if rr.run.Result == report.Success {
+		rr.fetch(ctx, plan.Later, largeAtOnce)
+		return rr.report(), nil
+	}
+
+	var early *report.Report
+	if rr.awaited {
+		early = rr.report()
+	}
+	rr.news.post("reading what was gathered from the cluster", early)
+	passing := rr.startBaselines(ctx, rr.catalogue, rr.run, steps)
+	gathered := artifacts.Gathered(ctx)
+	rr.listUnread(gathered.Unread)
+	later := slices.Concat(plan.Later, gathered.Later)
+	if len(later) == 1 {
+		rr.news.post("reading "+path.Base(later[0]), nil)
+	}
+	rr.fetch(ctx, later, largeAtOnce)
+	rr.news.post("comparing with passing runs", nil)
+	return rr.report(passing()...), nil
+}
+
+// largeAtOnce bounds the large files that are read together: each has buffers of
+// its own, and one archive alone keeps several cores busy.
+const largeAtOnce = 3
+
+// readOutline reads the two files that tell which steps failed, and meanwhile lists the rest.
+func (rr *runReading) readOutline(ctx context.Context) (*prow.Artifacts, error) {
+	var (
+		artifacts                  *prow.Artifacts
+		listErr, logErr, resultErr error
+		wg                         sync.WaitGroup
+	)
+	wg.Go(func() { artifacts, listErr = rr.run.Artifacts(ctx) })
+	wg.Go(func() { resultErr = readFile(ctx, rr.files, rr.run, prow.StepResults) })
+	logErr = readFile(ctx, rr.files, rr.run, prow.BuildLog)
+	wg.Wait()
+
+	switch missing := errors.Is(logErr, fs.ErrNotExist); {
+	case missing && rr.run.Result == report.Pending:
+		return nil, unfinished(rr.run)
+	case missing:
+		rr.Unread(prow.BuildLog, "the run has none")
+	case Temporary(logErr) && listErr != nil: // no part of the run can be had
+		return nil, fmt.Errorf("cannot read %s: %w", rr.run.Location(), logErr)
+	case logErr != nil:
+		rr.files.Fail(prow.BuildLog, logErr)
+	}
+	if resultErr != nil && !errors.Is(resultErr, fs.ErrNotExist) {
+		rr.files.Fail(prow.StepResults, resultErr)
+	}
+	if listErr != nil {
+		rr.files.Fail("the list of artifacts", listErr)
+	}
+	return artifacts, nil
+}
+
+func unfinished(run *prow.Run) error {
+	if run.Started.IsZero() {
+		return fmt.Errorf("the run %w; ask again when it has", ErrUnfinished)
+	}
+	return fmt.Errorf("the run started at %s and %w; ask again when it has", run.Started.Format("15:04 MST on 2 Jan 2006"), ErrUnfinished)
+}
+
+func (rr *runReading) listUnread(unread []report.Unread) {
+	for _, u := range unread {
+		rr.Unread(u.What, u.Why)
+	}
+}
+
+// fetch reads files of the run, as many as its limit leaves room for.
+func (rr *runReading) fetch(ctx context.Context, names []string, parallel int) {
+	if room := rr.limits.RunFiles - rr.fetched; rr.run.Remote() && len(names) > room {
+		rr.Unread(fmt.Sprintf("%d files, from %s on", len(names)-room, names[room]),
+			fmt.Sprintf("at most %d are fetched from one run (limits.run_files)", rr.limits.RunFiles))
+		names = names[:room]
+	}
+	rr.fetched += len(names)
+	readFiles(ctx, rr.files, rr.run, names, parallel)
+}
+
+// parallel returns how many small files of a run are read at once.
+func (p *Pipeline) parallel(run *prow.Run) int {
+	if run.Remote() {
+		return p.parts.Config.GCS.Parallel
+	}
+	return runtime.GOMAXPROCS(0)
+}
+
+func (rr *runReading) report(passing ...*matchers.Baseline) *report.Report {
+	r := clone(rr.judge(passing...))
+	r.Input, r.Restriction = cmp.Or(rr.run.URL, rr.run.Location()), rr.run.Restriction
+	if rr.run.Result == report.Pending {
+		r.Remarks = append(r.Remarks, "the run has no finished.json, so it may not have ended")
+	}
+	linkEvidence(r, rr.run.FileURL)
+	return r
+}
