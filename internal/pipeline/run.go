@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/prow-lookout/lookout/fetchers/prow"
 	"github.com/prow-lookout/lookout/fetchers/ref"
@@ -170,6 +171,9 @@ func (rr *runReading) read(ctx context.Context) (*report.Report, error) {
 // its own, and one archive alone keeps several cores busy.
 const largeAtOnce = 3
 
+// uploadTime is how long a build log may trail finished.json, which is uploaded beside it.
+const uploadTime = time.Minute
+
 // readOutline reads the two files that tell which steps failed, and meanwhile lists the rest.
 func (rr *runReading) readOutline(ctx context.Context) (*prow.Artifacts, error) {
 	var (
@@ -183,10 +187,10 @@ func (rr *runReading) readOutline(ctx context.Context) (*prow.Artifacts, error) 
 	wg.Wait()
 
 	switch missing := errors.Is(logErr, fs.ErrNotExist); {
-	case missing && rr.run.Result == report.Pending:
+	case missing && (rr.run.Result == report.Pending || rr.run.Result == report.Failure && time.Since(rr.run.Finished).Abs() < uploadTime):
 		return nil, unfinished(rr.run)
 	case missing:
-		rr.Unread(prow.BuildLog, "the run has none")
+		rr.files.Fail(prow.BuildLog, errors.New("the run has none"))
 	case Temporary(logErr) && listErr != nil: // no part of the run can be had
 		return nil, fmt.Errorf("cannot read %s: %w", rr.run.Location(), logErr)
 	case logErr != nil:
