@@ -156,6 +156,8 @@ func continues(fragment, rest string) bool {
 		return false // klog
 	case len(fragment) >= 10 && t.digits == 0 && t.changes == 0:
 		return false
+	case len(fragment) >= 10 && all(fragment, hex):
+		return true
 	case len(fragment) >= 10:
 		return 3*t.inWords < 2*len(fragment) && (t.upper > 0 || t.inWords < t.digits)
 	}
