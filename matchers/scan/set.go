@@ -113,6 +113,9 @@ func (s *Set) addTrigger(l literal) int {
 // Regexp returns pattern i, which is compiled on first use.
 func (s *Set) Regexp(i int) *regexp.Regexp { return s.patterns[i].regexp() }
 
+// Match reports whether pattern i matches a line.
+func (s *Set) Match(i int, line []byte) bool { return s.Regexp(i).Match(line) }
+
 // Candidates calls fn, in order, for each line of block that holds the literals
 // of some pattern, which every line that matches one does. It runs no regular
 // expression. The line is block[start:end], without its "\n". patterns is in
