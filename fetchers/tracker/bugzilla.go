@@ -1,0 +1,276 @@
+package tracker
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/report"
+)
+
+// Bugzilla is a Bugzilla site, read through its REST API.
+type Bugzilla struct {
+	site     string
+	products []string
+	http     *http.Client
+}
+
+func newBugzilla(cfg config.Bugzilla) (*Bugzilla, error) {
+	site, err := url.Parse(strings.TrimRight(cmp.Or(cfg.URL, "https://bugzilla.redhat.com"), "/"))
+	if err != nil {
+		return nil, fmt.Errorf("bugzilla.url: %w", err)
+	}
+	key, err := config.Secret("BUGZILLA_API_KEY")
+	if err != nil {
+		return nil, err
+	}
+	credentials := http.Header{}
+	if key != "" && cfg.URL != "" {
+		credentials.Set("Authorization", "Bearer "+key) // Red Hat's way
+		if !strings.HasSuffix(site.Hostname(), ".redhat.com") {
+			credentials.Set("X-Bugzilla-Api-Key", key)
+		}
+	}
+	return &Bugzilla{site.String(), cfg.Products, newHTTPClient("bugzilla", site, credentials)}, nil
+}
+
+// get decodes the answer at a path below rest. An error may come with any status.
+func (z *Bugzilla) get(ctx context.Context, path string, query url.Values, into any) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, z.site+"/rest/"+path+"?"+query.Encode(), nil)
+	if err != nil {
+		return err
+	}
+	resp, err := z.http.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	const maxAnswer = 256 << 20
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
+	if err != nil {
+		return err
+	}
+	var fault struct {
+		Error   bool
+		Code    int
+		Message string
+	}
+	_ = json.Unmarshal(body, &fault) // what is not JSON is reported below
+	switch {
+	case fault.Error && (fault.Code == 101 || fault.Code == 102):
+		return ErrNotFound
+	case fault.Error && (fault.Code >= 300 && fault.Code < 400 || fault.Code == 410):
+		return fmt.Errorf("%w: check BUGZILLA_API_KEY", ErrCredentials)
+	case fault.Error:
+		return fmt.Errorf("%s answered error %d: %.200s", z.site, fault.Code, fault.Message)
+	case resp.StatusCode != http.StatusOK:
+		return fmt.Errorf("%s answered %s", z.site, resp.Status)
+	}
+	if err := json.Unmarshal(body, into); err != nil {
+		return fmt.Errorf("unreadable answer from %s: %w", z.site, err)
+	}
+	return nil
+}
+
+const bugzillaFields = "id,summary,product,component,version,target_release,target_milestone,status,resolution," +
+	"creation_time,cf_last_closed,dupe_of,groups,keywords,see_also,url,external_bugs"
+
+func (z *Bugzilla) fetch(ctx context.Context, id, fields string) (*bugzillaBug, error) {
+	var answer struct{ Bugs []*bugzillaBug }
+	if err := z.get(ctx, "bug/"+url.PathEscape(strings.TrimPrefix(id, "rhbz#")), url.Values{"include_fields": {fields}}, &answer); err != nil {
+		return nil, err
+	}
+	if len(answer.Bugs) != 1 || answer.Bugs[0] == nil {
+		return nil, errors.New("the answer is not a bug")
+	}
+	return answer.Bugs[0], nil
+}
+
+func (z *Bugzilla) withComments(ctx context.Context, raw *bugzillaBug) (*Bug, error) {
+	var answer struct {
+		Bugs map[json.Number]struct{ Comments []bugzillaComment }
+	}
+	if err := z.get(ctx, "bug/"+raw.ID.String()+"/comment", nil, &answer); err != nil {
+		return nil, err
+	}
+	raw.Comments = answer.Bugs[raw.ID].Comments
+	return raw.bug(z.site), nil
+}
+
+func (z *Bugzilla) bug(ctx context.Context, id string) (*Bug, error) {
+	raw, err := z.fetch(ctx, id, bugzillaFields)
+	if err != nil {
+		return nil, err
+	}
+	b, err := z.withComments(ctx, raw)
+	if err != nil {
+		return nil, err
+	}
+	var answer struct {
+		Bugs map[json.Number][]struct {
+			ID       json.Number
+			FileName string `json:"file_name"`
+			Size     int64
+			Private  flag `json:"is_private"`
+			Obsolete flag `json:"is_obsolete"`
+		}
+	}
+	if err := z.get(ctx, "bug/"+raw.ID.String()+"/attachment", url.Values{"exclude_fields": {"data"}}, &answer); err != nil {
+		return nil, err
+	}
+	for _, a := range answer.Bugs[raw.ID] {
+		if !a.Obsolete {
+			b.Attachments = append(b.Attachments, Attachment{a.ID.String(), a.FileName, a.Size, a.Private.restriction()})
+		}
+	}
+	return b, nil
+}
+
+// attachment decodes as it reads: the content comes as one JSON string of
+// base64, which for a must-gather is too large to hold.
+func (z *Bugzilla) attachment(ctx context.Context, a Attachment) (io.ReadCloser, error) {
+	body, err := download(ctx, z.http, z.site+"/rest/bug/attachment/"+url.PathEscape(a.ID)+"?include_fields=data")
+	if err != nil {
+		return nil, err
+	}
+	r := bufio.NewReader(body)
+	for previous := ""; ; {
+		piece, err := r.ReadSlice('"')
+		if err != nil {
+			_ = body.Close()
+			return nil, fmt.Errorf("the answer holds no attachment: %w", err)
+		}
+		if previous == `data"` && strings.TrimSpace(string(piece[:len(piece)-1])) == ":" {
+			break
+		}
+		previous = string(piece)
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{base64.NewDecoder(base64.StdEncoding, &base64String{r: r}), body}, nil
+}
+
+// base64String reads the rest of a JSON string that holds base64.
+type base64String struct {
+	r    *bufio.Reader
+	done bool
+}
+
+func (s *base64String) Read(p []byte) (n int, err error) {
+	for escaped := false; n < len(p) && !s.done; {
+		c, err := s.r.ReadByte()
+		switch {
+		case errors.Is(err, io.EOF):
+			return n, io.ErrUnexpectedEOF
+		case err != nil:
+			return n, err
+		case c == '"':
+			s.done = true
+		case c != '\\' && (!escaped || c == '/'): // any other escape is a line break
+			p[n] = c
+			n++
+		}
+		escaped = c == '\\'
+	}
+	if s.done {
+		return n, io.EOF
+	}
+	return n, nil
+}
+
+func (z *Bugzilla) link(id string) string {
+	return z.site + "/show_bug.cgi?id=" + strings.TrimPrefix(id, "rhbz#")
+}
+
+type bugzillaProduct struct {
+	*Bugzilla
+	name string
+}
+
+func (p bugzillaProduct) Name() string { return "bugzilla:" + p.name }
+
+func (p bugzillaProduct) Probe(ctx context.Context) (report.Restriction, error) {
+	var answer struct{ Products []named }
+	if err := p.get(ctx, "product", url.Values{"names": {p.name}, "include_fields": {"name"}}, &answer); err != nil {
+		return "", err
+	}
+	if len(answer.Products) == 0 {
+		return "", errors.New("no such product, or it is not visible to Lookout")
+	}
+	return "", nil
+}
+
+func (p bugzillaProduct) list(ctx context.Context, query url.Values, each func([]bugzillaBug) error) error {
+	query.Set("product", p.name)
+	query.Set("order", "bug_id")
+	return byOffset(func(offset int) ([]bugzillaBug, int, error) {
+		query.Set("offset", strconv.Itoa(offset))
+		page := struct {
+			Bugs  []bugzillaBug
+			Total int `json:"total_matches"` // only Red Hat's tells
+		}{Total: -1}
+		err := p.get(ctx, "bug", query, &page)
+		if err == nil && page.Bugs == nil {
+			err = errors.New("a search was answered without a list of bugs")
+		}
+		return page.Bugs, page.Total, err
+	}, func(b bugzillaBug) string { return b.ID.String() }, each)
+}
+
+func (p bugzillaProduct) Changes(ctx context.Context, since, resume time.Time, each func(Page) error) error {
+	query := url.Values{"include_fields": {bugzillaFields}, "limit": {"100"}} // larger pages time out
+	if !since.IsZero() {
+		query.Set("last_change_time", since.UTC().Format(time.RFC3339))
+	}
+	if !resume.IsZero() {
+		query.Set("creation_time", resume.UTC().Format(time.RFC3339))
+	}
+	return p.list(ctx, query, func(raw []bugzillaBug) error {
+		bugs := make([]*Bug, len(raw))
+		err := inParallel(ctx, len(raw), func(ctx context.Context, i int) (err error) {
+			if bugs[i], err = p.withComments(ctx, &raw[i]); errors.Is(err, ErrNotFound) {
+				return nil // hidden since it was listed
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return each(Page{slices.DeleteFunc(bugs, func(b *Bug) bool { return b == nil }), raw[len(raw)-1].Created.Time})
+	})
+}
+
+func (p bugzillaProduct) IDs(ctx context.Context) ([]string, error) {
+	var ids []string
+	err := p.list(ctx, url.Values{"include_fields": {"id"}, "limit": {"1000"}}, func(bugs []bugzillaBug) error {
+		for _, b := range bugs {
+			ids = append(ids, "rhbz#"+b.ID.String())
+		}
+		return nil
+	})
+	return ids, err
+}
+
+func (p bugzillaProduct) Locate(ctx context.Context, id string) (string, error) {
+	raw, err := p.fetch(ctx, id, "id,product")
+	if err != nil {
+		return "", err
+	}
+	if !strings.EqualFold(raw.Product, p.name) {
+		return "", ErrNotFound
+	}
+	return id, nil
+}

@@ -1,0 +1,96 @@
+package tracker
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// looseTime is a time in any spelling that parseTime reads, or in Unix time.
+type looseTime struct{ time.Time }
+
+func (t *looseTime) UnmarshalJSON(data []byte) (err error) {
+	if n, err := strconv.ParseInt(string(data), 10, 64); err == nil && n >= 0 && n < 1e14 {
+		if t.Time = time.Unix(n, 0).UTC(); n > 1e11 {
+			t.Time = time.UnixMilli(n).UTC()
+		}
+		return nil
+	}
+	var s string
+	if json.Unmarshal(data, &s) != nil {
+		return fmt.Errorf("%.40s is not a date", data)
+	}
+	t.Time, err = parseTime(s, monthFirst)
+	return err
+}
+
+// A dateOrder says how to read a date such as 03/04/21.
+type dateOrder bool
+
+const (
+	monthFirst dateOrder = false
+	dayFirst   dateOrder = true
+)
+
+var (
+	// A date, then perhaps a time of day and a zone.
+	dateParts   = regexp.MustCompile(`(?i)^(?:[a-z]{3}, )?(\w+[-/. ]\w+[-/., ]+\d+)(?:(?:T|,? )(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)? ?(Z|UTC|GMT|[-+]\d\d:?\d\d)?)?$`)
+	numericDate = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.]\d{2,4}\b`)
+)
+
+// parseTime reads the spellings that trackers and spreadsheets use. A time with
+// no zone is taken as UTC, and "" is the zero time.
+func parseTime(s string, order dateOrder) (time.Time, error) {
+	if t, err := time.Parse(time.RFC3339, s); err == nil {
+		return t.UTC(), nil
+	}
+	if s = strings.Join(strings.Fields(s), " "); s == "" {
+		return time.Time{}, nil
+	}
+	if m := dateParts.FindStringSubmatch(s); m != nil {
+		date := strings.Join(strings.FieldsFunc(m[1], func(r rune) bool { return strings.ContainsRune("-/., ", r) }), " ")
+		numeric := []string{"1 2 2006", "1 2 06", "2 1 2006", "2 1 06"}
+		if order == dayFirst || strings.Contains(m[1], ".") {
+			numeric = []string{"2 1 2006", "2 1 06", "1 2 2006", "1 2 06"}
+		}
+		clock, layout := timeOfDay(m[2], strings.ToUpper(m[3]), m[4])
+		for _, day := range append([]string{"2006 1 2", "2 Jan 06", "2 Jan 2006", "Jan 2 2006", "Jan 2 06", "2 January 2006", "January 2 2006"}, numeric...) {
+			if t, err := time.Parse(day+layout, date+clock); err == nil {
+				return t.UTC(), nil
+			}
+		}
+	}
+	return time.Time{}, fmt.Errorf("%.40q is not a date", s)
+}
+
+// timeOfDay returns the parts of a time joined, and the layout that reads them.
+func timeOfDay(clock, half, zone string) (value, layout string) {
+	if clock == "" {
+		return "", ""
+	}
+	if strings.Count(clock, ":") == 1 {
+		clock += ":00"
+	}
+	value, layout = " "+clock, " 15:04:05"
+	if half != "" {
+		value, layout = value+" "+half, " 3:04:05 PM"
+	}
+	if strings.ContainsAny(zone, "+-") {
+		value, layout = value+" "+strings.ReplaceAll(zone, ":", ""), layout+" -0700"
+	}
+	return value, layout
+}
+
+// orderOf returns the order that a date proves, if it proves one.
+func orderOf(s string) (order dateOrder, proven bool) {
+	m := numericDate.FindStringSubmatch(strings.TrimSpace(s))
+	if m == nil {
+		return monthFirst, false
+	}
+	first, _ := strconv.Atoi(m[1]) // both are digits
+	second, _ := strconv.Atoi(m[2])
+	return first > 12, first > 12 || second > 12
+}

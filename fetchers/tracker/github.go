@@ -1,0 +1,274 @@
+package tracker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/go-github/v57/github"
+
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/report"
+)
+
+// GitHub is github.com or a GitHub Enterprise server.
+type GitHub struct {
+	// Client is authenticated. It repeats throttled reads, and no write.
+	Client *github.Client
+
+	web          string
+	repositories []string
+	configured   bool
+	http         *http.Client
+}
+
+func newGitHub(cfg config.GitHub) (*GitHub, error) {
+	api, err := url.Parse(strings.TrimRight(cmp.Or(cfg.APIURL, "https://api.github.com"), "/") + "/")
+	if err != nil {
+		return nil, fmt.Errorf("github.api_url: %w", err)
+	}
+	token, err := config.Secret("GITHUB_TOKEN")
+	if err != nil {
+		return nil, err
+	}
+	credentials := http.Header{}
+	if token != "" {
+		credentials.Set("Authorization", "Bearer "+token)
+	}
+	g := &GitHub{
+		web: api.Scheme + "://" + strings.TrimPrefix(api.Host, "api."), repositories: cfg.Issues,
+		configured: token != "" || cfg.APIURL != "" || len(cfg.Issues) > 0, http: newHTTPClient("github", api, credentials),
+	}
+	g.Client = github.NewClient(g.http)
+	g.Client.BaseURL = api
+	return g, nil
+}
+
+// explainGitHub turns go-github's errors into ours.
+func explainGitHub(err error) error {
+	if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
+		return fmt.Errorf("GitHub's limit of %d requests an hour is used up until %s", limit.Rate.Limit, limit.Rate.Reset.UTC().Format("15:04 UTC"))
+	}
+	if refusal, ok := errors.AsType[*github.ErrorResponse](err); ok {
+		switch refusal.Response.StatusCode {
+		case http.StatusNotFound, http.StatusGone:
+			return ErrNotFound
+		case http.StatusUnauthorized:
+			return fmt.Errorf("%w: check GITHUB_TOKEN", ErrCredentials)
+		}
+	}
+	return err
+}
+
+func (g *GitHub) parse(id string) (githubRepository, int) {
+	name, digits, _ := strings.Cut(id, "#")
+	org, repo, _ := strings.Cut(name, "/")
+	number, _ := strconv.Atoi(digits) // no issue is number 0
+	return githubRepository{g, org, repo}, number
+}
+
+func (g *GitHub) bug(ctx context.Context, id string) (*Bug, error) {
+	r, number := g.parse(id)
+	issue, _, err := g.Client.Issues.Get(ctx, r.org, r.repo, number)
+	if err != nil {
+		return nil, explainGitHub(err)
+	}
+	if issue.IsPullRequest() {
+		return nil, errors.New("this is a pull request, not an issue")
+	}
+	r = r.home(issue)
+	restriction, err := r.Probe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	b, err := r.withComments(ctx, issue, restriction)
+	if err != nil {
+		return nil, err
+	}
+	// GitHub keeps no list of uploads. They are links to its own site.
+	uploads := regexp.MustCompile(regexp.QuoteMeta(g.web) + `/(?:user-attachments|\w[\w-]*/\w[\w.-]*)/files/\d+/\w[\w.%+-]*\w`)
+	for _, link := range slices.Compact(slices.Sorted(slices.Values(uploads.FindAllString(b.Text(), -1)))) {
+		b.Attachments = append(b.Attachments, Attachment{ID: strings.TrimPrefix(link, g.web+"/"), Name: path.Base(link)})
+	}
+	return b, nil
+}
+
+func (g *GitHub) attachment(ctx context.Context, a Attachment) (io.ReadCloser, error) {
+	return download(ctx, g.http, g.web+"/"+a.ID)
+}
+
+func (g *GitHub) link(id string) string { return g.web + "/" + strings.Replace(id, "#", "/issues/", 1) }
+
+// PullState returns "merged", "open" or "closed" for the link to a pull request.
+// It is "" for a link to another site, and unless GitHub is configured or has a token.
+func (g *GitHub) PullState(ctx context.Context, link string) (string, error) {
+	rest, ours := strings.CutPrefix(link, g.web+"/")
+	id := strings.Replace(rest, "/pull/", "#", 1)
+	if !g.configured || !ours || !githubID.MatchString(id) {
+		return "", nil
+	}
+	r, number := g.parse(id)
+	pull, _, err := g.Client.PullRequests.Get(ctx, r.org, r.repo, number)
+	if err != nil {
+		return "", explainGitHub(err)
+	}
+	if pull.GetMerged() {
+		return "merged", nil
+	}
+	return pull.GetState(), nil
+}
+
+type githubRepository struct {
+	*GitHub
+	org, repo string
+}
+
+func (r githubRepository) Name() string { return "github:" + r.org + "/" + r.repo }
+
+func (r githubRepository) id(issue *github.Issue) string {
+	return fmt.Sprintf("%s/%s#%d", r.org, r.repo, issue.GetNumber())
+}
+
+// home returns the repository that holds an issue, which may have been transferred.
+func (r githubRepository) home(issue *github.Issue) githubRepository {
+	if _, name, ok := strings.Cut(issue.GetRepositoryURL(), "/repos/"); ok && !strings.EqualFold(name, r.org+"/"+r.repo) {
+		r.org, r.repo, _ = strings.Cut(name, "/")
+	}
+	return r
+}
+
+func (r githubRepository) Probe(ctx context.Context) (report.Restriction, error) {
+	repo, _, err := r.Client.Repositories.Get(ctx, r.org, r.repo)
+	switch err = explainGitHub(err); {
+	case errors.Is(err, ErrNotFound):
+		return "", errors.New("no such repository, or GITHUB_TOKEN cannot see it")
+	case err != nil || !repo.GetPrivate():
+		return "", err
+	}
+	return report.Restriction(r.Name()), nil
+}
+
+// list walks the issues in order of their last change by moving `since`, as
+// GitHub refuses deep pages. Page numbers only get past a crowd of changes in
+// one second.
+func (r githubRepository) list(ctx context.Context, since time.Time, each func(issues []*github.Issue, reached time.Time) error) error {
+	options := &github.IssueListByRepoOptions{
+		State: "all", Sort: "updated", Direction: "asc", Since: since.UTC().Truncate(time.Second),
+		ListOptions: github.ListOptions{PerPage: 100, Page: 1},
+	}
+	seen := map[int]time.Time{}
+	for {
+		issues, resp, err := r.Client.Issues.ListByRepo(ctx, r.org, r.repo, options)
+		if err != nil || len(issues) == 0 {
+			return explainGitHub(err)
+		}
+		reached := issues[len(issues)-1].GetUpdatedAt().Time
+		issues = slices.DeleteFunc(issues, func(i *github.Issue) bool {
+			before, again := seen[i.GetNumber()]
+			seen[i.GetNumber()] = i.GetUpdatedAt().Time
+			return i.IsPullRequest() || again && before.Equal(i.GetUpdatedAt().Time)
+		})
+		if err := each(issues, reached); err != nil {
+			return err
+		}
+		switch {
+		case !strings.Contains(resp.Header.Get("Link"), `rel="next"`):
+			return nil
+		case reached.After(options.Since):
+			options.Since, options.Page = reached, 1
+		default:
+			options.Page++
+		}
+	}
+}
+
+func (r githubRepository) Changes(ctx context.Context, since, resume time.Time, each func(Page) error) error {
+	restriction, err := r.Probe(ctx)
+	if err != nil {
+		return err
+	}
+	if resume.After(since) {
+		since = resume
+	}
+	return r.list(ctx, since, func(issues []*github.Issue, reached time.Time) error {
+		bugs := make([]*Bug, len(issues))
+		err := inParallel(ctx, len(issues), func(ctx context.Context, i int) (err error) {
+			bugs[i], err = r.withComments(ctx, issues[i], restriction)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return each(Page{bugs, reached})
+	})
+}
+
+func (r githubRepository) IDs(ctx context.Context) ([]string, error) {
+	var ids []string
+	err := r.list(ctx, time.Time{}, func(issues []*github.Issue, _ time.Time) error {
+		for _, issue := range issues {
+			ids = append(ids, r.id(issue))
+		}
+		return nil
+	})
+	return ids, err
+}
+
+func (r githubRepository) Locate(ctx context.Context, id string) (string, error) {
+	_, number := r.parse(id)
+	issue, _, err := r.Client.Issues.Get(ctx, r.org, r.repo, number)
+	if err != nil {
+		return "", explainGitHub(err)
+	}
+	return r.home(issue).id(issue), nil
+}
+
+var (
+	duplicateNote = regexp.MustCompile(`(?im)^duplicate of (?:([\w.-]+/[\w.-]+)?#|https://[^/\s]+/([\w.-]+/[\w.-]+)/issues/)(\d+)`)
+	fixedNote     = regexp.MustCompile(`(?i)\b(?:fixed|resolved|closed) (?:by|in|via|with):? (\S+/pull/\d+)`)
+)
+
+func (r githubRepository) withComments(ctx context.Context, issue *github.Issue, restriction report.Restriction) (*Bug, error) {
+	b := &Bug{
+		ID: r.id(issue), URL: issue.GetHTMLURL(), Title: issue.GetTitle(), Body: issue.GetBody(),
+		Created: issue.GetCreatedAt().Time, Status: issue.GetState(), Restriction: restriction,
+		TargetVersion: issue.GetMilestone().GetTitle(),
+	}
+	closed := b.Status == "closed"
+	if closed {
+		b.Resolved, b.Resolution = issue.GetClosedAt().Time, strings.ReplaceAll(issue.GetStateReason(), "_", " ")
+	}
+	for _, label := range issue.Labels {
+		b.Labels = append(b.Labels, label.GetName())
+	}
+	options := &github.IssueListCommentsOptions{ListOptions: github.ListOptions{PerPage: 100, Page: 1}}
+	for issue.GetComments() > 0 && options.Page != 0 {
+		comments, resp, err := r.Client.Issues.ListComments(ctx, r.org, r.repo, issue.GetNumber(), options)
+		if err != nil {
+			return nil, explainGitHub(err)
+		}
+		for _, c := range comments {
+			b.addComment(Comment{Body: c.GetBody(), Created: c.GetCreatedAt().Time})
+		}
+		options.Page = resp.NextPage
+	}
+	for _, c := range b.Comments {
+		if m := duplicateNote.FindStringSubmatch(c.Body); m != nil && closed {
+			b.Resolution, b.DuplicateOf = "duplicate", cmp.Or(m[1], m[2], r.org+"/"+r.repo)+"#"+m[3]
+		}
+		if m := fixedNote.FindStringSubmatch(c.Body); m != nil {
+			b.addFixes(m[1])
+		}
+	}
+	return b, nil
+}

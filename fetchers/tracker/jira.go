@@ -1,0 +1,309 @@
+package tracker
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/andygrunwald/go-jira"
+
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/report"
+)
+
+var errForbidden = errors.New("403 Forbidden: the Jira account lacks the permission")
+
+// Jira is a Jira Cloud or Data Center site, read through version 2 of its API.
+type Jira struct {
+	// Client is authenticated. It repeats throttled reads, and no write.
+	Client *jira.Client
+
+	site      string
+	projects  []string
+	signedIn  bool
+	http      *http.Client
+	anonymous *http.Client
+
+	mu     sync.Mutex
+	layout *jiraLayout
+}
+
+// jiraLayout is what differs from site to site.
+type jiraLayout struct {
+	cloud  bool
+	base   string
+	custom customFields
+}
+
+func newJira(cfg config.Jira) (*Jira, error) {
+	site, err := url.Parse(strings.TrimRight(cmp.Or(cfg.URL, "https://redhat.atlassian.net"), "/"))
+	if err != nil {
+		return nil, fmt.Errorf("jira.url: %w", err)
+	}
+	if site.Host == "issues.redhat.com" { // it redirects, which loses credentials and bodies
+		site.Host = "redhat.atlassian.net"
+	}
+	email, emailErr := config.Secret("JIRA_EMAIL")
+	token, tokenErr := config.Secret("JIRA_API_TOKEN")
+	if err := errors.Join(emailErr, tokenErr); err != nil {
+		return nil, err
+	}
+	credentials := http.Header{}
+	switch {
+	case token == "" || cfg.URL == "":
+	case email != "":
+		credentials.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(email+":"+token)))
+	default:
+		credentials.Set("Authorization", "Bearer "+token)
+	}
+	j := &Jira{
+		site: site.String(), projects: cfg.Projects, signedIn: len(credentials) > 0,
+		http: newHTTPClient("jira", site, credentials), anonymous: newHTTPClient("jira", site, nil),
+	}
+	j.Client, err = jira.NewClient(j.http, j.site)
+	return j, err
+}
+
+// get decodes the answer at a path below rest/api/2.
+func (j *Jira) get(ctx context.Context, path string, query url.Values, into any) error {
+	if len(query) > 0 {
+		path += "?" + query.Encode()
+	}
+	req, err := j.Client.NewRequestWithContext(ctx, http.MethodGet, "rest/api/2/"+path, nil)
+	if err != nil {
+		return err
+	}
+	resp, err := j.Client.Do(req, into)
+	if resp == nil {
+		return err
+	}
+	defer resp.Body.Close()
+	switch {
+	// Jira may answer 200 to bad credentials, as it would to a stranger.
+	case j.signedIn && (resp.StatusCode == http.StatusUnauthorized || loginFailed(resp.Header)):
+		return fmt.Errorf("%w: check JIRA_API_TOKEN, and set JIRA_EMAIL for Jira Cloud but not for Data Center", ErrCredentials)
+	case resp.StatusCode == http.StatusUnauthorized:
+		return fmt.Errorf("%s needs credentials: set jira.url and JIRA_API_TOKEN", j.site)
+	case resp.StatusCode == http.StatusNotFound && strings.HasPrefix(path, "issue/"):
+		return ErrNotFound
+	case resp.StatusCode == http.StatusForbidden:
+		return errForbidden
+	case resp.StatusCode >= 300:
+		var body struct{ ErrorMessages []string }
+		_ = json.NewDecoder(io.LimitReader(resp.Body, 4096)).Decode(&body) // a proxy's page has none
+		return errors.New(strings.Join(append([]string{j.site + " answered " + resp.Status}, body.ErrorMessages...), ": "))
+	case err != nil:
+		return fmt.Errorf("unreadable answer from %s: %w", j.site, err)
+	}
+	return nil
+}
+
+func loginFailed(h http.Header) bool {
+	reason := h.Get("X-Seraph-LoginReason")
+	return strings.Contains(reason, "FAILED") || strings.Contains(reason, "DENIED")
+}
+
+// CheckCredentials asks Jira who we are, as other calls can succeed for nobody.
+// Without credentials there is nothing to check.
+func (j *Jira) CheckCredentials(ctx context.Context) error {
+	if !j.signedIn {
+		return nil
+	}
+	return j.get(ctx, "myself", nil, new(struct{}))
+}
+
+func (j *Jira) discover(ctx context.Context) (*jiraLayout, error) {
+	j.mu.Lock()
+	known := j.layout
+	j.mu.Unlock()
+	if known != nil {
+		return known, nil
+	}
+	var info struct{ DeploymentType, BaseURL string }
+	if err := j.get(ctx, "serverInfo", nil, &info); err != nil {
+		return nil, err
+	}
+	var fields []struct{ ID, Name string }
+	if err := j.get(ctx, "field", nil, &fields); err != nil {
+		return nil, err
+	}
+	layout := &jiraLayout{cloud: strings.EqualFold(info.DeploymentType, "Cloud"), base: info.BaseURL}
+	for _, f := range fields {
+		layout.custom.learn(f.ID, f.Name)
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.layout = layout
+	return layout, nil
+}
+
+// Search calls each with every page of the issues that match a JQL query, on
+// Cloud and Data Center alike. The bugs hold only what the named fields give.
+func (j *Jira) Search(ctx context.Context, jql string, fields []string, each func([]*Bug) error) error {
+	layout, err := j.discover(ctx)
+	if err != nil {
+		return err
+	}
+	return j.search(ctx, jql, fields, func(issues []jiraIssue) error {
+		bugs := make([]*Bug, len(issues))
+		for i := range issues {
+			bugs[i] = issues[i].bug(j.pages(layout), layout.custom)
+		}
+		return each(bugs)
+	})
+}
+
+func (j *Jira) search(ctx context.Context, jql string, fields []string, each func([]jiraIssue) error) error {
+	layout, err := j.discover(ctx)
+	if err != nil {
+		return err
+	}
+	query := url.Values{"jql": {jql}, "fields": {strings.Join(fields, ",")}, "maxResults": {"100"}}
+	if slices.Equal(fields, []string{"key"}) {
+		query.Set("maxResults", "5000")
+	}
+	type page struct {
+		Issues        []jiraIssue
+		Total         int
+		NextPageToken string
+		IsLast        *bool
+	}
+	fetch := func(path string) (p page, err error) {
+		if err = j.get(ctx, path, query, &p); err == nil && p.Issues == nil {
+			err = errors.New("a search was answered without a list of issues")
+		}
+		return p, err
+	}
+	if !layout.cloud {
+		return byOffset(func(offset int) ([]jiraIssue, int, error) {
+			query.Set("startAt", strconv.Itoa(offset))
+			p, err := fetch("search")
+			return p.Issues, p.Total, err
+		}, func(i jiraIssue) string { return i.Key }, each)
+	}
+	for {
+		p, err := fetch("search/jql")
+		if err == nil && len(p.Issues) > 0 {
+			err = each(p.Issues)
+		}
+		switch {
+		case err != nil:
+			return err
+		case p.IsLast != nil && *p.IsLast, p.IsLast == nil && p.NextPageToken == "":
+			return nil
+		case p.NextPageToken == "" || p.NextPageToken == query.Get("nextPageToken"):
+			return errors.New("the listing broke off: there is more, but no token for it")
+		}
+		query.Set("nextPageToken", p.NextPageToken)
+	}
+}
+
+func (j *Jira) bug(ctx context.Context, key string) (*Bug, error) {
+	layout, err := j.discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var issue jiraIssue
+	fields := append(layout.custom.withStandard(), "attachment")
+	if err := j.get(ctx, "issue/"+key, url.Values{"fields": {strings.Join(fields, ",")}}, &issue); err != nil {
+		if errors.Is(err, ErrNotFound) {
+			return nil, cmp.Or(j.CheckCredentials(ctx), err)
+		}
+		return nil, err
+	}
+	if !jiraID.MatchString(issue.Key) {
+		return nil, errors.New("the answer is not an issue")
+	}
+	if err := errors.Join(j.allComments(ctx, &issue), j.remoteLinks(ctx, &issue)); err != nil {
+		return nil, err
+	}
+	b := issue.bug(j.pages(layout), layout.custom)
+	if b.Restriction == "" {
+		b.Restriction = j.projectRestriction(ctx, b.ID)
+	}
+	return b, nil
+}
+
+// projectRestriction keeps anyone who can name a key from reading, through our
+// account, a closed project that the configuration does not list.
+func (j *Jira) projectRestriction(ctx context.Context, key string) report.Restriction {
+	project, _, _ := strings.Cut(key, "-")
+	if !j.signedIn || slices.Contains(j.projects, project) {
+		return ""
+	}
+	body, err := download(ctx, j.anonymous, j.site+"/rest/api/2/issue/"+key+"?fields=key")
+	if err == nil {
+		defer body.Close()
+		var public jiraIssue
+		if json.NewDecoder(body).Decode(&public) == nil && public.Key == key {
+			return ""
+		}
+	}
+	return report.Restriction("jira-project:" + project)
+}
+
+// allComments fetches the comments that did not fit in the issue.
+func (j *Jira) allComments(ctx context.Context, issue *jiraIssue) error {
+	list := &issue.Fields.Comment
+	if len(list.Comments) >= list.Total {
+		return nil
+	}
+	list.Comments = nil // those that fit may be the newest
+	for {
+		var page jiraComments
+		query := url.Values{"startAt": {strconv.Itoa(len(list.Comments))}, "maxResults": {"100"}}
+		if err := j.get(ctx, "issue/"+issue.Key+"/comment", query, &page); err != nil {
+			return err
+		}
+		list.Comments = append(list.Comments, page.Comments...)
+		if len(page.Comments) == 0 || len(list.Comments) >= page.Total {
+			return nil
+		}
+	}
+}
+
+// remoteLinks fetches the issue's web links, where pull requests and runs are kept.
+func (j *Jira) remoteLinks(ctx context.Context, issue *jiraIssue) error {
+	var links []struct{ Object struct{ URL string } }
+	err := j.get(ctx, "issue/"+issue.Key+"/remotelink", nil, &links)
+	for _, l := range links {
+		issue.links = append(issue.links, l.Object.URL)
+	}
+	// A site with linking turned off answers 403 or 404.
+	if errors.Is(err, ErrNotFound) || errors.Is(err, errForbidden) {
+		return nil
+	}
+	return err
+}
+
+func (j *Jira) attachment(ctx context.Context, a Attachment) (io.ReadCloser, error) {
+	layout, err := j.discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if layout.cloud {
+		return download(ctx, j.http, j.site+"/rest/api/2/attachment/content/"+url.PathEscape(a.ID))
+	}
+	return download(ctx, j.http, j.site+"/secure/attachment/"+url.PathEscape(a.ID)+"/"+url.PathEscape(a.Name))
+}
+
+func (j *Jira) link(key string) string { return j.site + "/browse/" + key }
+
+// pages returns where people read the site. With a scoped token, that is not
+// where we call it.
+func (j *Jira) pages(layout *jiraLayout) string {
+	if strings.Contains(j.site, "/ex/jira/") {
+		return cmp.Or(layout.base, j.site)
+	}
+	return j.site
+}

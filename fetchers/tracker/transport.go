@@ -1,0 +1,98 @@
+package tracker
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/prow-lookout/lookout/internal/httpclient"
+)
+
+const (
+	maxAttempts = 4
+	firstPause  = 250 * time.Millisecond
+	// A longer wait is left to the next sync, which resumes.
+	maxPause = 2 * time.Minute
+)
+
+// newHTTPClient returns a client that sends credentials to site and nowhere
+// else, wherever it is redirected, and repeats reads that were throttled or
+// failed. Writes are never repeated: only their caller can know if that is safe.
+func newHTTPClient(service string, site *url.URL, credentials http.Header) *http.Client {
+	client := httpclient.New(service)
+	client.Transport = &transport{client.Transport, site, credentials}
+	return client
+}
+
+type transport struct {
+	next        http.RoundTripper
+	site        *url.URL
+	credentials http.Header
+}
+
+func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	if req.URL.Scheme == t.site.Scheme && req.URL.Host == t.site.Host {
+		for name, values := range t.credentials {
+			req.Header[name] = values
+		}
+	}
+	for attempt := 1; ; attempt++ {
+		resp, err := t.next.RoundTrip(req)
+		if err != nil || req.Method != http.MethodGet || attempt == maxAttempts {
+			return resp, err
+		}
+		pause, again := pauseAfter(resp, attempt)
+		if deadline, ok := req.Context().Deadline(); !again || pause > maxPause || ok && time.Until(deadline) < pause {
+			return resp, nil
+		}
+		_ = resp.Body.Close()
+		select {
+		case <-time.After(pause):
+		case <-req.Context().Done():
+			return nil, context.Cause(req.Context())
+		}
+	}
+}
+
+// pauseAfter says whether to repeat a request, and how long to wait first.
+// GitHub throttles with 403 as well as 429.
+func pauseAfter(resp *http.Response, attempt int) (time.Duration, bool) {
+	transient := resp.StatusCode == http.StatusTooManyRequests || resp.StatusCode >= 500
+	if !transient && resp.StatusCode != http.StatusForbidden {
+		return 0, false
+	}
+	after := resp.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseInt(after, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second, true
+	}
+	if date, err := http.ParseTime(after); err == nil {
+		return time.Until(date), true
+	}
+	reset, err := strconv.ParseInt(resp.Header.Get("X-RateLimit-Reset"), 10, 64)
+	if err == nil && resp.Header.Get("X-RateLimit-Remaining") == "0" {
+		return time.Until(time.Unix(reset, 0)) + time.Second, true
+	}
+	return firstPause << (attempt - 1), transient
+}
+
+// download returns the body at address.
+func download(ctx context.Context, client *http.Client, address string) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	if resp.StatusCode != http.StatusOK {
+		_ = resp.Body.Close()
+		return nil, fmt.Errorf("the tracker answered %s", resp.Status)
+	}
+	return resp.Body, nil
+}
