@@ -86,7 +86,7 @@ func (raw *bugzillaBug) bug(site string) *Bug {
 type flag bool
 
 func (f *flag) UnmarshalJSON(data []byte) error {
-	*f = !slices.Contains([]string{"false", "0", "null", `"0"`}, string(data))
+	*f = flag(!slices.Contains([]string{"false", "0", "null", `"0"`}, string(data)))
 	return nil
 }
 
