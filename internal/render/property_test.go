@@ -72,7 +72,9 @@ func forbid(t *rapid.T, text string, patterns ...string) {
 	}
 }
 
-func without(text, pattern string) string { return regexp.MustCompile(pattern).ReplaceAllString(text, "OURS") }
+func without(text, pattern string) string {
+	return regexp.MustCompile(pattern).ReplaceAllString(text, "OURS")
+}
 
 func TestTextHasNoControls(t *testing.T) {
 	check(t, func(t *rapid.T) {
