@@ -87,7 +87,7 @@ func TestMistakesNameLineKeyAndFix(t *testing.T) {
 		"prow:\n  jobs: [\"4\\.22\"]":              "f.yaml:2: found unknown escape character: put a pattern with backslashes in single quotes",
 		"prow:\n  jobs:\n  - a\n  - '('":           "f.yaml:4: prow.jobs[1]: error parsing regexp",
 		"prow:\n  jobs: [periodic-*-aws]":          `as a regular expression it is "periodic-.*-aws"`,
-		"prow:\n  routes:\n  - jobs: a":            "f.yaml:3: prow.routes[0].channel: want a channel's id",
+		"prow:\n  routes:\n  - jobs: a":            "f.yaml:3: prow.routes[0].channel: \"\" is not a channel id",
 		"prow:\n  routes:\n  - channel: C1":        "f.yaml:1: prow.jobs: no job is watched",
 		"prow:\n  jobs: [a]\n  poll: 0":            "f.yaml:3: prow.poll: with polling off",
 		"prow:\n  jobs: [a]\n  bucket: mine":       `f.yaml:3: prow.bucket: "mine" is in neither`,
@@ -129,5 +129,19 @@ func TestSecret(t *testing.T) {
 	t.Setenv("TOKEN", " xyz ")
 	if got, err := Secret("TOKEN"); got != "xyz" || err != nil {
 		t.Errorf("the variable gave %q, %v", got, err)
+	}
+}
+
+func TestPrefixes(t *testing.T) {
+	for patterns, want := range map[string]string{
+		`^periodic-.*-aws$ ^pull-ci-4\.2\d ^periodic-(a|b)`: "periodic- pull-ci-4.2",
+		"^periodic- upgrade": "",
+		"^ab|cd":             "",
+		"(?i)^periodic":      "",
+		"^abc?":              "ab",
+	} {
+		if got := strings.Join(Prow{Jobs: strings.Fields(patterns)}.Prefixes(), " "); got != want {
+			t.Errorf("%s: got %q, want %q", patterns, got, want)
+		}
 	}
 }

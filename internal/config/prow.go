@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 	"time"
@@ -44,6 +45,22 @@ func (p Prow) Watched() []string {
 	return patterns
 }
 
+// Prefixes returns what the names of watched jobs begin with, so that a bucket
+// need not list all its jobs. That takes patterns that start with "^".
+func (p Prow) Prefixes() []string {
+	var prefixes []string
+	for _, pattern := range p.Watched() {
+		re, err := syntax.Parse(pattern, syntax.Perl)
+		if err != nil || re.Op != syntax.OpConcat || re.Sub[0].Op != syntax.OpBeginText ||
+			re.Sub[1].Op != syntax.OpLiteral || re.Sub[1].Flags&syntax.FoldCase != 0 {
+			return []string{""}
+		}
+		prefixes = append(prefixes, string(re.Sub[1].Rune))
+	}
+	slices.Sort(prefixes)
+	return slices.Compact(prefixes)
+}
+
 // Polls reports whether the bucket is polled.
 func (p Prow) Polls() bool { return p.Poll > 0 && len(p.Watched()) > 0 }
 
@@ -64,9 +81,7 @@ func (c *Config) validateProw() error {
 		if err := jobPattern(r.Jobs); err != nil && r.Jobs != "" {
 			refuse("prow.routes[%d].jobs: %w", i, err)
 		}
-		if err := channelID(r.Channel); err != nil {
-			refuse("prow.routes[%d].channel: %w", i, err)
-		}
+		errs = append(errs, checkChannel(fmt.Sprintf("prow.routes[%d].channel", i), r.Channel))
 		if r.After < 0 {
 			refuse("prow.routes[%d].after: must not be negative", i)
 		}
@@ -100,13 +115,4 @@ func jobPattern(pattern string) error {
 	}
 	_, err := regexp.Compile(pattern)
 	return err
-}
-
-var slackID = regexp.MustCompile(`^[CGD][A-Z0-9]+$`)
-
-func channelID(channel string) error {
-	if !slackID.MatchString(channel) {
-		return fmt.Errorf("want a channel's id, such as C0123ABCD, not %q; it is at the foot of the channel's details in Slack", channel)
-	}
-	return nil
 }

@@ -30,7 +30,7 @@ func Detail(r *report.Report) Doc {
 		d.moreEvidence(top)
 	}
 	section(&d, "Other possible causes", others, detailCauses, (*Doc).otherCause)
-	section(&d, "Prior bugs", r.Bugs, detailItems, (*Doc).bug)
+	d = append(d, PriorBugs(r)...)
 	section(&d, "Symptoms", r.Symptoms, detailItems, (*Doc).finding)
 	if n := len(r.FailedTests); n > 1 && n <= fewTests {
 		section(&d, "Failed tests", r.FailedTests, fewTests, func(d *Doc, t report.Test) {
@@ -48,6 +48,13 @@ func Detail(r *report.Report) Doc {
 	if len(d) > 0 && r.Read.Files > 0 {
 		d.Add(Aside, Plain(provenance(r)))
 	}
+	return d
+}
+
+// PriorBugs returns the part of the Detail that says why each bug is named.
+func PriorBugs(r *report.Report) Doc {
+	var d Doc
+	section(&d, "Prior bugs", r.Bugs, detailItems, (*Doc).bug)
 	return d
 }
 

@@ -30,6 +30,7 @@ const (
 	Item          // an entry of a list
 	Quote         // the first span verbatim; the others say where it is from
 	Aside         // small print
+	Under         // continues the Item above it
 )
 
 // A Span is a piece of a Line, in one style. It is a link if URL is set.
@@ -128,18 +129,19 @@ func (m markup) span(s Span, width int) string {
 	return before + core + after
 }
 
-// join spells each line, given the kind of the one before, until limit bytes are used.
-func (d Doc) join(limit int, spell func(l Line, previous Kind) string) string {
+// join spells each line, told whether it follows an Item or what hangs from one,
+// until limit bytes are used.
+func (d Doc) join(limit int, spell func(l Line, inList bool) string) string {
 	var b strings.Builder
-	previous := Heading
+	inList := false
 	for _, l := range d {
-		text := spell(l, previous)
+		text := spell(l, inList)
 		if b.Len()+len(text)+len(leftOut)+2 > limit {
 			b.WriteString("\n" + leftOut + "\n")
 			break
 		}
 		b.WriteString(text)
-		previous = l.Kind
+		inList = l.Kind == Item || inList && (l.Kind == Quote || l.Kind == Under)
 	}
 	return strings.TrimLeft(b.String(), "\n")
 }

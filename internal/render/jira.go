@@ -16,9 +16,9 @@ func (d Doc) Jira() string {
 		strong: "*",
 	}
 	const maxLine = maxJira / 6
-	return d.join(maxJira, func(l Line, previous Kind) string {
+	return d.join(maxJira, func(l Line, inList bool) string {
 		endList := "" // a list runs on until an empty line
-		if previous == Item {
+		if inList {
 			endList = "\n"
 		}
 		switch l.Kind {
@@ -33,6 +33,8 @@ func (d Doc) Jira() string {
 				text += m.spell(source, maxLine) + "\n"
 			}
 			return text
+		case Under:
+			return "{color:#6b778c}" + m.spell(l.Spans, maxLine) + "{color}\n"
 		case Aside:
 			return endList + "{color:#6b778c}" + m.spell(l.Spans, maxLine) + "{color}\n"
 		default:

@@ -16,22 +16,28 @@ func (d Doc) Markdown() string {
 		strong: "**",
 	}
 	const maxLine = maxMarkdown / 8
-	return d.join(maxMarkdown, func(l Line, previous Kind) string {
+	return d.join(maxMarkdown, func(l Line, inList bool) string {
 		switch l.Kind {
 		case Heading:
 			return "\n#### " + m.spell(l.Spans, maxLine) + "\n"
 		case Item:
-			if previous == Item {
+			if inList {
 				return "- " + m.spell(l.Spans, maxLine) + "\n"
 			}
 			return "\n- " + m.spell(l.Spans, maxLine) + "\n"
 		case Quote:
 			text, source := l.quote()
-			text = "```\n" + noCommand(noFence(text)) + "\n```\n"
+			indent := ""
+			if inList {
+				indent = "  "
+			}
+			text = indent + "```\n" + indent + noCommand(noFence(text)) + "\n" + indent + "```\n"
 			if len(source) > 0 {
-				text += "<sub>" + m.spell(source, maxLine) + "</sub>\n"
+				text += indent + "<sub>" + m.spell(source, maxLine) + "</sub>\n"
 			}
 			return text
+		case Under:
+			return "\n  " + m.spell(l.Spans, maxLine) + "\n"
 		case Aside:
 			return "\n<sub>" + m.spell(l.Spans, maxLine) + "</sub>\n"
 		default:

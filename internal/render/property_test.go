@@ -149,8 +149,8 @@ func TestMarkdownKeepsLimitsAndText(t *testing.T) {
 		if len(text) > 61000 {
 			t.Fatalf("%d bytes", len(text))
 		}
-		forbid(t, text, "(?m)^/")
-		text = without(text, "(?m)^```\n(?:[^`\n]|`\u200b)*\n```$")
+		forbid(t, text, "(?m)^ */")
+		text = without(text, "(?m)^ *```\n(?:[^`\n]|`\u200b)*\n *```$")
 		text = without(text, `\\[[:punct:]]`)
 		text = without(text, `\[[^\[\]]*\]\(https://good\.example/[^() ]*\)|</?sub>`)
 		forbid(t, text, "[<`\\[\\]]", `@\w`, "://", `www\.`, `#\d`)

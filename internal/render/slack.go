@@ -36,12 +36,11 @@ func (d Doc) Slack() SlackMessage {
 			blocks = append(blocks, slackBlock{leftOut, true})
 			break
 		}
-		last := len(blocks) - 1
-		if last >= 0 && l.Kind != Heading && blocks[last].small == (l.Kind == Aside) &&
-			len(blocks[last].text)+1+len(text) <= maxSlackText {
+		last, small := len(blocks)-1, l.Kind == Aside || l.Kind == Under
+		if last >= 0 && l.Kind != Heading && blocks[last].small == small && len(blocks[last].text)+1+len(text) <= maxSlackText {
 			blocks[last].text += "\n" + text
 		} else {
-			blocks = append(blocks, slackBlock{text, l.Kind == Aside})
+			blocks = append(blocks, slackBlock{text, small})
 		}
 	}
 	m := SlackMessage{Text: d.slackNotice()}

@@ -7,15 +7,17 @@ import (
 
 // Text returns d for a terminal or a pipe.
 func (d Doc) Text(opts Options) string {
-	return d.join(math.MaxInt, func(l Line, previous Kind) string {
+	return d.join(math.MaxInt, func(l Line, inList bool) string {
 		switch l.Kind {
 		case Heading:
 			return "\n" + opts.paint("1", opts.spans(l.Spans)) + "\n"
 		case Item:
 			return "  - " + opts.spans(l.Spans) + "\n"
+		case Under:
+			return "    " + opts.spans(l.Spans) + "\n"
 		case Quote:
 			indent := "  "
-			if previous == Item {
+			if inList {
 				indent = "    "
 			}
 			text, source := l.quote()
@@ -25,7 +27,7 @@ func (d Doc) Text(opts Options) string {
 			}
 			return text
 		case Aside:
-			if previous == Item {
+			if inList {
 				return "\n" + opts.paint("2", opts.spans(l.Spans)) + "\n"
 			}
 			return opts.paint("2", opts.spans(l.Spans)) + "\n"
