@@ -1,0 +1,179 @@
+package prowwatch
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prow-lookout/lookout/bot/internal/outbox"
+	"github.com/prow-lookout/lookout/bot/internal/queue"
+	"github.com/prow-lookout/lookout/bot/internal/slackpost"
+	"github.com/prow-lookout/lookout/internal/render"
+	"github.com/prow-lookout/lookout/report"
+)
+
+const (
+	// threadLife is how long a thread takes further runs. A cause that lasts
+	// gets a new one, since nobody sees an edit to yesterday's message.
+	threadLife = 24 * time.Hour
+	maxEditGap = 15 * time.Minute
+	listedRuns = 20
+	// byJob marks the storm of one job's failures that have no cause.
+	byJob = "job:"
+)
+
+// A storm is the failures with one cause that a channel is told of. The queue
+// works on a storm in one place at a time, so it cannot open two threads at once.
+type storm struct {
+	Channel string `json:"channel"`
+	Cause   string `json:"cause"`
+}
+
+// An alert is a row of watch_alerts.
+type alert struct {
+	job, buildID, url string
+	finished, shown   int64
+	streak            int
+	thread            string
+}
+
+func (a alert) key() string { return a.job + "/" + a.buildID }
+
+// thread shows a storm's new failures, in its open thread or in a new one.
+func (w *Watcher) thread(ctx context.Context, req queue.Request[storm]) error {
+	s, now := req.Args, w.deps.Queue.Now()
+	shown, fresh, err := w.alerts(ctx, s, now)
+	if err != nil || len(fresh) == 0 {
+		return err
+	}
+	if n := len(shown); n > 0 {
+		// The larger the storm, the rarer the edits, so that it cannot spend the channel's budget.
+		gap := min(time.Duration(n*n)*time.Second, maxEditGap)
+		if wait := time.Unix(shown[n-1].shown, 0).Add(gap).Sub(now); wait > 0 {
+			return queue.Later(wait)
+		}
+	}
+	all := slices.Concat(shown, fresh)
+	lead := all[0]
+	r, err := w.Report(ctx, lead.job, lead.buildID, slackpost.To(s.Channel))
+	if err != nil {
+		return err
+	}
+	if r == nil { // it was forgotten, or the channel has lost its clearance
+		_, err := w.deps.DB.Writer.ExecContext(ctx, `DELETE FROM watch_alerts WHERE channel = $1 AND (job = $2 AND build_id = $3 OR thread = $4)`,
+			s.Channel, lead.job, lead.buildID, lead.key())
+		if err != nil {
+			return err
+		}
+		return queue.Later(0)
+	}
+	return w.deps.DB.Update(ctx, func(tx *sql.Tx) error {
+		for _, a := range fresh {
+			_, err := tx.ExecContext(ctx, `UPDATE watch_alerts SET thread = $1, shown = $2 WHERE channel = $3 AND job = $4 AND build_id = $5`,
+				lead.key(), now.Unix(), s.Channel, a.job, a.buildID)
+			if err != nil {
+				return err
+			}
+		}
+		for _, p := range w.posts(s, r, all) {
+			if err := w.deps.Outbox.PutTx(ctx, tx, p); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// alerts returns the failures in a storm's open thread, the one that opened it
+// first, and those that are in no thread yet.
+func (w *Watcher) alerts(ctx context.Context, s storm, now time.Time) (shown, fresh []alert, err error) {
+	rows, err := w.deps.DB.Reader.QueryContext(ctx, `SELECT job, build_id, url, finished, shown, streak, thread FROM watch_alerts
+		WHERE channel = $1 AND cause = $2 AND (thread = '' OR shown > $3)
+		ORDER BY shown, finished, job, build_id`, s.Channel, s.Cause, now.Add(-threadLife).Unix())
+	if err != nil {
+		return nil, nil, err
+	}
+	defer rows.Close()
+	var recent []alert
+	for rows.Next() {
+		var a alert
+		if err := rows.Scan(&a.job, &a.buildID, &a.url, &a.finished, &a.shown, &a.streak, &a.thread); err != nil {
+			return nil, nil, err
+		}
+		switch a.thread {
+		case "":
+			fresh = append(fresh, a)
+		case a.key():
+			shown = []alert{a}
+		default:
+			recent = append(recent, a)
+		}
+	}
+	for _, a := range recent {
+		if len(shown) > 0 && a.thread == shown[0].thread {
+			shown = append(shown, a)
+		}
+	}
+	return shown, fresh, rows.Err()
+}
+
+// posts returns a thread's head, which has the running count, and the list of its runs.
+func (w *Watcher) posts(s storm, r *report.Report, all []alert) []outbox.Post {
+	summary := append(s.count(all), render.Summary(r)...)
+	if page := w.deps.Config.Web.RunURL(r.Run.Job, r.Run.BuildID); page != "" {
+		summary.Add(render.Aside, render.Link("Full report", page))
+	}
+	head := outbox.Post{
+		To: slackpost.To(s.Channel), Key: "route:" + all[0].key(),
+		Body: slackpost.Answer(summary.Slack(), r), About: outbox.About(r), Perishable: true,
+	}
+	if len(all) == 1 {
+		return []outbox.Post{head}
+	}
+	list, about := w.runList(s, all)
+	return []outbox.Post{head, {
+		To: head.To, Key: head.Key + ":runs", Under: head.Key, Body: slackpost.Body(list.Slack()), About: about, Perishable: true,
+	}}
+}
+
+// count returns the line above the first run's report, if there is anything to count.
+func (s storm) count(all []alert) render.Doc {
+	var d render.Doc
+	jobs, first := map[string]bool{}, all[0].finished
+	for _, a := range all {
+		jobs[a.job], first = true, min(first, a.finished)
+	}
+	switch {
+	case len(all) > 1:
+		what := fmt.Sprintf("Same cause in %s of %s", render.Count(len(all), "run"), render.Count(len(jobs), "job"))
+		if strings.HasPrefix(s.Cause, byJob) {
+			what = render.Count(len(all), "failure") + " of this job with no cause found"
+		}
+		d.Add(render.Sentence, render.Bold(what), render.Plain(" since "+moment(first)+", listed in the thread. The first:"))
+	case all[0].streak > 1:
+		d.Add(render.Sentence, render.Bold(fmt.Sprintf("Failed %d times in a row.", all[0].streak)))
+	}
+	return d
+}
+
+func (w *Watcher) runList(s storm, all []alert) (d render.Doc, about []outbox.Subject) {
+	newest := slices.SortedStableFunc(slices.Values(all), func(a, b alert) int { return int(b.finished - a.finished) })
+	d.Add(render.Heading, render.Plain(render.Count(len(all), "run")+", newest first"))
+	for _, a := range newest[:min(len(newest), listedRuns)] {
+		spans := []render.Span{render.Link(a.job, a.url), render.Plain(" " + moment(a.finished))}
+		if a.streak > 1 {
+			spans = append(spans, render.Plainf(", %d in a row", a.streak))
+		}
+		d.Add(render.Item, spans...)
+		about = append(about, outbox.Run(a.job, a.buildID))
+	}
+	if more := len(all) - listedRuns; more > 0 {
+		d.Add(render.Aside, render.Link(fmt.Sprintf("and %d earlier", more), w.deps.Config.Web.GroupURL(s.Cause)))
+	}
+	return d, about
+}
+
+func moment(unix int64) string { return time.Unix(unix, 0).UTC().Format("2 Jan 15:04Z") }

@@ -1,0 +1,204 @@
+// Package prowwatch follows Prow without being asked. It learns of runs by
+// polling the bucket and from Crier's messages, waits for each to end, has it
+// triaged and recorded, and sends failures along the configured routes. Of the
+// bot it imports queue, outbox, cursor and slackpost.
+package prowwatch
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/prow-lookout/lookout/bot/internal/outbox"
+	"github.com/prow-lookout/lookout/bot/internal/queue"
+	"github.com/prow-lookout/lookout/fetchers/prow"
+	"github.com/prow-lookout/lookout/fetchers/ref"
+	"github.com/prow-lookout/lookout/internal/bugs"
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/history"
+	"github.com/prow-lookout/lookout/internal/pipeline"
+	"github.com/prow-lookout/lookout/internal/store"
+	"github.com/prow-lookout/lookout/report"
+)
+
+const (
+	// A run that has not ended after maxRunTime, or has left no file after
+	// maxUploadTime, never will.
+	maxRunTime    = 48 * time.Hour
+	maxUploadTime = 30 * time.Minute
+	// outageAttempts outlasts six hours without the bucket.
+	outageAttempts = 720
+)
+
+// Deps is what a Watcher works with.
+type Deps struct {
+	Config   *config.Config
+	DB       *store.DB
+	Queue    *queue.Queue
+	Outbox   *outbox.Outbox
+	Pipeline *pipeline.Pipeline
+	History  *history.History
+	Bugs     *bugs.Index
+	Logger   *slog.Logger
+}
+
+// A Watcher follows runs. Each passes through four kinds of request, so that
+// waiting never holds a worker: await, read, route and thread.
+type Watcher struct {
+	deps     Deps
+	watched  []*regexp.Regexp
+	routes   []route
+	recorded []func(context.Context, *report.Run) error
+	jobs     jobList
+
+	awaits  *queue.Kind[awaited]
+	reads   *queue.Kind[ref.Run]
+	routing *queue.Kind[failure]
+	threads *queue.Kind[storm]
+}
+
+// New defines the watcher's work on the queue, for a valid configuration. With
+// no job to watch, it only follows the runs that it is told to.
+func New(deps Deps) *Watcher {
+	w := &Watcher{deps: deps}
+	cfg, q := deps.Config.Prow, deps.Queue
+	for _, pattern := range cfg.Watched() {
+		w.watched = append(w.watched, regexp.MustCompile(pattern))
+	}
+	for _, r := range cfg.Routes {
+		w.routes = append(w.routes, route{r, regexp.MustCompile(r.Jobs)})
+	}
+	w.awaits = queue.Define(q, queue.Spec[awaited]{Name: "prow-await", Timeout: 2 * time.Minute, Attempts: outageAttempts, Work: w.await})
+	w.reads = queue.Define(q, queue.Spec[ref.Run]{
+		Name: "prow-read", Lane: queue.Background, Timeout: deps.Config.Limits.Time + time.Minute, Attempts: outageAttempts, Work: w.read,
+		GiveUp: func(ctx context.Context, r queue.Request[ref.Run], _ error) error { return w.markRead(ctx, r.Args) },
+	})
+	w.routing = queue.Define(q, queue.Spec[failure]{Name: "prow-route", Timeout: time.Minute, Work: w.route})
+	w.threads = queue.Define(q, queue.Spec[storm]{Name: "prow-thread", Timeout: time.Minute, Work: w.thread})
+	if cfg.Polls() {
+		q.Every("prow-poll", cfg.Poll, w.poll)
+	}
+	q.Every("prow-prune", 24*time.Hour, w.prune)
+	return w
+}
+
+// OnRecorded has f called, at least once, for each followed run that has been
+// recorded. Call it before the queue runs.
+func (w *Watcher) OnRecorded(f func(context.Context, *report.Run) error) {
+	w.recorded = append(w.recorded, f)
+}
+
+// Follow has a run recorded as soon as it has ended. It is safe to repeat.
+func (w *Watcher) Follow(ctx context.Context, run ref.Run) error {
+	return w.awaits.Again(ctx, run.Key(), awaited{Run: run})
+}
+
+// Report returns a recorded run's report as a destination may see it, with
+// today's prior bugs and counts. It is nil if the destination may not see it.
+func (w *Watcher) Report(ctx context.Context, job, buildID, destination string) (*report.Report, error) {
+	clearance := w.deps.Config.Audiences.Clearance(destination)
+	r, err := w.deps.History.Report(ctx, job, buildID, clearance)
+	if errors.Is(err, history.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if err := w.deps.History.FillSeen(ctx, r, clearance); err != nil {
+		return nil, err
+	}
+	return r, w.deps.Bugs.Annotate(ctx, r, bugs.Subject{}, clearance)
+}
+
+func (w *Watcher) watches(job string) bool {
+	return slices.ContainsFunc(w.watched, func(re *regexp.Regexp) bool { return re.MatchString(job) })
+}
+
+// awaited is a run that may not have ended. It is left alone if it ended before Since.
+type awaited struct {
+	Run   ref.Run   `json:"run"`
+	Since time.Time `json:"since,omitzero"`
+}
+
+// await reads a run's metadata until that says it has ended.
+func (w *Watcher) await(ctx context.Context, req queue.Request[awaited]) error {
+	waited := w.deps.Queue.Now().Sub(req.Created)
+	again := queue.Later(min(max(waited/4, 15*time.Second), 5*time.Minute))
+	run, err := w.deps.Pipeline.Storage().Open(ctx, req.Args.Run)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		if waited < maxUploadTime {
+			return again
+		}
+	case errors.Is(err, prow.ErrNotAllowed), errors.Is(err, fs.ErrPermission):
+		return queue.Permanent(err)
+	case err != nil:
+		return err
+	case run.Result == "" || run.Result == report.Pending:
+		if waited < maxRunTime {
+			return again
+		}
+	case !run.Finished.IsZero() && run.Finished.Before(req.Args.Since):
+		return nil
+	default:
+		return w.queueRead(ctx, req.Args.Run, run.Finished)
+	}
+	w.deps.Logger.Info("a watched run left no result", "run", req.ID)
+	return nil
+}
+
+func (w *Watcher) queueRead(ctx context.Context, run ref.Run, finished time.Time) error {
+	return w.deps.DB.Update(ctx, func(tx *sql.Tx) error {
+		if added, err := w.reads.AddTx(ctx, tx, run.Key(), run); !added {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, `INSERT INTO watch_unread (job, build_id, finished) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
+			run.Job, run.BuildID, finished.Unix())
+		return err
+	})
+}
+
+// read has a run triaged and recorded, unless someone has asked about it already.
+func (w *Watcher) read(ctx context.Context, req queue.Request[ref.Run]) error {
+	run := req.Args
+	r, err := w.deps.History.Report(ctx, run.Job, run.BuildID, report.Clearance{w.deps.Pipeline.Storage().Restriction(run.Bucket)})
+	if errors.Is(err, history.ErrNotFound) {
+		r, err = w.deps.Pipeline.Run(ctx, run, pipeline.Options{RecordOnly: true})
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission):
+		return queue.Permanent(err)
+	case err != nil: // also while the build log trails the result
+		return err
+	}
+	if err := w.queueRouting(ctx, r.Run); err != nil {
+		return err
+	}
+	for _, f := range w.recorded {
+		if err := f(ctx, r.Run); err != nil {
+			return err
+		}
+	}
+	return w.markRead(ctx, run)
+}
+
+func (w *Watcher) markRead(ctx context.Context, run ref.Run) error {
+	_, err := w.deps.DB.Writer.ExecContext(ctx, `DELETE FROM watch_unread WHERE job = $1 AND build_id = $2`, run.Job, run.BuildID)
+	return err
+}
+
+func (w *Watcher) prune(ctx context.Context) error {
+	_, err := w.deps.DB.Writer.ExecContext(ctx, `DELETE FROM watch_alerts WHERE finished < $1`, w.deps.Queue.Now().Add(-queue.Retention).Unix())
+	return err
+}
+
+// Forget deletes what routes have stored about a run, and about the thread that it opened.
+func Forget(ctx context.Context, db *store.DB, job, buildID string) error {
+	_, err := db.Writer.ExecContext(ctx, `DELETE FROM watch_alerts WHERE job = $1 AND build_id = $2 OR thread = $3`,
+		job, buildID, ref.Run{Job: job, BuildID: buildID}.Key())
+	return err
+}
