@@ -1,5 +1,113 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"time"
 
-func digestCommand(*app) *cobra.Command { return &cobra.Command{Use: "digest"} }
+	"github.com/spf13/cobra"
+
+	"github.com/prow-lookout/lookout/bot"
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/digest"
+	"github.com/prow-lookout/lookout/internal/history"
+	"github.com/prow-lookout/lookout/internal/render"
+)
+
+type digestFlags struct {
+	from, to, jobs, name, channel string
+	post                          bool
+	format                        render.Format
+}
+
+func digestCommand(a *app) *cobra.Command {
+	f := digestFlags{format: render.FormatText}
+	cmd := &cobra.Command{
+		Use:   "digest",
+		Short: "Sum up recorded runs: what broke, what is new, and what has no bug",
+		Long: `Sum up recorded runs: what broke, what is new, and what has no bug.
+
+By default it covers the upgrade jobs that finished in the last 24 hours.
+Dates are UTC, and both ends are included.`,
+		Example: `  lookout digest
+  lookout digest --from 2026-07-13 --to 2026-07-13 --jobs . --format markdown
+  lookout digest --post --channel C0123ABCD`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.digest(cmd, f) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.from, "from", "", "first `date`, or an RFC 3339 time (default: 24 hours before the end)")
+	flags.StringVar(&f.to, "to", "", "last `date`, or an RFC 3339 time (default: now)")
+	flags.StringVar(&f.jobs, "jobs", "", "`regexp` that matches anywhere in a job's name (default \""+config.UpgradeJobs+"\")")
+	flags.StringVar(&f.name, "name", "", "take the jobs and the channel from the configured digest of this `name`")
+	flags.Var(&f.format, "format", "text, json, markdown, slack or jira")
+	flags.BoolVar(&f.post, "post", false, "post it to Slack instead of printing it")
+	flags.StringVar(&f.channel, "channel", "", "`id` of the Slack channel for --post")
+	cmd.MarkFlagsMutuallyExclusive("post", "format")
+	return cmd
+}
+
+func (a *app) digest(cmd *cobra.Command, f digestFlags) error {
+	ctx, out := cmd.Context(), cmd.OutOrStdout()
+	cfg, err := a.config()
+	if err != nil {
+		return err
+	}
+	if err := f.complete(cfg.Digests, a.offline); err != nil {
+		return err
+	}
+	query, err := digest.ParseQuery(f.jobs, f.from, f.to)
+	if err != nil {
+		return usagef("%w", err)
+	}
+	index, err := a.index(ctx)
+	if err != nil {
+		return err
+	}
+	audience := config.Terminal
+	if query.Name = f.name; f.post {
+		audience = "slack:" + f.channel
+	}
+	d, err := digest.NewMaker(history.New(a.db, a.library), index, cfg).Make(ctx, query, cfg.Audiences.Clearance(audience))
+	if err != nil {
+		return err
+	}
+	if !f.post {
+		return d.Write(out, f.format, render.Options{Color: isTerminal(out) && os.Getenv("NO_COLOR") == ""})
+	}
+	// Posting one period again edits the first post.
+	key := fmt.Sprintf("digest/asked/%s/%s/%s", d.From.Format(time.RFC3339), d.To.Format(time.RFC3339), d.Jobs)
+	summary, thread := d.Slack()
+	if err := bot.PostToSlack(ctx, a.db, cfg, f.channel, key, append([]render.SlackMessage{summary}, thread...)...); err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "Posted to %s.\n", f.channel)
+	return nil
+}
+
+// complete fills in what a configured digest says. --post alone means the only one, if there is just one.
+func (f *digestFlags) complete(configured []config.Digest, offline bool) error {
+	if f.post && f.name == "" && f.channel == "" && len(configured) == 1 {
+		f.name = configured[0].Name
+	}
+	if f.name != "" {
+		i := slices.IndexFunc(configured, func(d config.Digest) bool { return d.Name == f.name })
+		if i < 0 {
+			return usagef("the configuration has no digest named %q", f.name)
+		}
+		if f.jobs = cmp.Or(f.jobs, configured[i].Jobs); f.post {
+			f.channel = cmp.Or(f.channel, configured[i].Channel)
+		}
+	}
+	switch {
+	case f.post && offline:
+		return usagef("--post cannot be --offline")
+	case f.post && f.channel == "":
+		return usagef("--post needs --channel, or the --name of a configured digest")
+	case !f.post && f.channel != "":
+		return usagef("--channel is for --post")
+	}
+	return nil
+}

@@ -19,6 +19,7 @@ const UpgradeJobs = "upgrade"
 
 // Web configures the pages, the JSON API and the metrics.
 type Web struct {
+	// Listen is their address. They have no login: keep it on loopback, behind a proxy that has one.
 	Listen string `yaml:"listen"`
 	// PublicURL is where people reach the pages. Posts link to it when it is set.
 	PublicURL string `yaml:"public_url"`
@@ -58,7 +59,8 @@ type Digest struct {
 	// Name tells a digest from the others, also across restarts.
 	Name string `yaml:"name"`
 	// Jobs is a regular expression. The default is UpgradeJobs.
-	Jobs    string `yaml:"jobs"`
+	Jobs string `yaml:"jobs"`
+	// Channel is the id of a Slack channel.
 	Channel string `yaml:"channel"`
 	// Schedule is a cron expression, by default "0 8 * * *".
 	Schedule string `yaml:"schedule"`
@@ -118,9 +120,7 @@ func (c *Config) validateHistory() error {
 			check(setting, errors.New("needs a name of its own"))
 		}
 		named[d.Name] = true
-		if d.Channel == "" {
-			check(setting, errors.New("needs a channel"))
-		}
+		errs = append(errs, checkChannel(setting+".channel", d.Channel))
 		_, err := regexp.Compile(d.Jobs)
 		check(setting+".jobs", err)
 		_, _, err = d.Times()

@@ -140,6 +140,7 @@ type Group struct {
 	Cause *report.Cause `json:"cause"`
 	Bugs  []report.Bug  `json:"bugs"`
 	// Runs starts with good examples: typical, recent, and of different jobs.
+	// A group that is gone lists only its last run.
 	Runs []history.Failure `json:"runs"`
 }
 

@@ -179,9 +179,6 @@ func (m *Maker) describe(ctx context.Context, d *Digest, p *period, audience rep
 
 func (m *Maker) explain(ctx context.Context, g *Group, audience report.Clearance) error {
 	r, err := m.history.Report(ctx, g.Runs[0].Name, g.Runs[0].BuildID, audience)
-	if g.Status == Gone {
-		g.Runs = []history.Failure{} // it was not in the period
-	}
 	if errors.Is(err, history.ErrNotFound) { // forgotten a moment ago
 		return nil
 	}

@@ -25,7 +25,10 @@ const (
 
 // Write writes d in a format. JSON and Slack take one line.
 func (d *Digest) Write(w io.Writer, f render.Format, opts render.Options) error {
-	doc := slices.Concat(append([]render.Doc{d.opening()}, d.parts(inWhole)...)...)
+	doc := d.opening()
+	for _, part := range d.parts(inWhole) {
+		doc = append(doc, part.Doc...)
+	}
 	var text string
 	switch f {
 	case render.FormatJSON:
@@ -59,29 +62,45 @@ func spellLinks(doc render.Doc, opts render.Options) render.Doc {
 	return doc
 }
 
-// Slack returns d as a short message, and the messages of its thread.
-func (d *Digest) Slack() (summary render.SlackMessage, thread []render.SlackMessage) {
-	thread = []render.SlackMessage{}
-	for _, part := range d.parts(inThread) {
-		thread = append(thread, part.Slack())
-	}
-	return d.Summary().Slack(), thread
+// A Message is a part of a digest, and the groups that it shows.
+type Message struct {
+	render.Doc
+	Groups []Group
 }
 
-// Summary returns the morning's message: the figures and the worst few causes.
-func (d *Digest) Summary() render.Doc {
-	doc := d.opening()
+// Messages returns d as the morning's message, followed by those of its thread.
+func (d *Digest) Messages() []Message { return append([]Message{d.summary()}, d.parts(inThread)...) }
+
+// Slack returns the Messages in Slack's form.
+func (d *Digest) Slack() (summary render.SlackMessage, thread []render.SlackMessage) {
+	var all []render.SlackMessage
+	for _, m := range d.Messages() {
+		all = append(all, m.Slack())
+	}
+	return all[0], all[1:]
+}
+
+// summary returns the figures and the worst few causes.
+func (d *Digest) summary() Message {
+	m := Message{Doc: d.opening()}
+	if d.quiet() {
+		return m
+	}
 	for _, section := range []Section{Product, Infra} {
 		groups := slices.DeleteFunc(d.In(section), func(g Group) bool { return g.Muted != nil })
 		if len(groups) > 0 {
-			doc.Add(render.Heading, render.Plain(heading(section, len(groups), inSummary)))
+			m.Add(render.Heading, render.Plain(heading(section, len(groups), inSummary)))
 		}
 		for _, g := range first(groups, inSummary) {
-			doc.Add(render.Item, g.line()...)
+			m.Add(render.Item, g.line()...)
+			m.Groups = append(m.Groups, g)
 		}
 	}
-	return doc
+	return m
 }
+
+// quiet reports whether one line says it all. The failed children of an aggregator that passed do not disturb that.
+func (d *Digest) quiet() bool { return d.Failed == 0 }
 
 // Subject names the jobs that d covers.
 func (d *Digest) Subject() string {
@@ -120,9 +139,9 @@ func (d *Digest) opening() render.Doc {
 	switch {
 	case d.Runs() == 0 && d.Aborted > 0:
 		doc.Add(render.Sentence, title, render.Plainf(": no results, only %s.", render.Count(d.Aborted, "aborted run")))
-	case d.Runs() == 0 && len(d.Groups) == 0:
+	case d.Runs() == 0:
 		doc.Add(render.Sentence, title, render.Plain(": no data. No run of these jobs was recorded."))
-	case d.Failed == 0 && d.Runs() > 0:
+	case d.quiet():
 		doc.Add(render.Sentence, title, render.Plainf(": %s passed and none failed.", render.Count(d.Passed, "run")))
 	default:
 		doc.Add(render.Sentence, title, render.Plainf(": %d of %s failed, %s.", d.Failed, render.Count(d.Runs(), "run"), d.Comparison.words()))
@@ -171,23 +190,24 @@ func PhaseWords(phases []Phase) string {
 }
 
 // parts returns the detail, in pieces that each fit a Slack message.
-func (d *Digest) parts(limit int) []render.Doc {
-	if d.Failed == 0 && (d.Runs() > 0 || len(d.Groups) == 0) {
+func (d *Digest) parts(limit int) []Message {
+	if d.quiet() {
 		return nil
 	}
-	parts := []render.Doc{d.paths()}
+	parts := []Message{{Doc: d.paths()}}
 	for _, section := range Sections() {
-		var doc render.Doc
 		groups := d.In(section)
+		m := Message{Groups: first(groups, limit)}
 		if len(groups) > 0 {
-			doc.Add(render.Heading, render.Plain(heading(section, len(groups), limit)))
+			m.Add(render.Heading, render.Plain(heading(section, len(groups), limit)))
 		}
-		for _, g := range first(groups, limit) {
-			doc = append(doc, g.detail()...)
+		for _, g := range m.Groups {
+			m.Doc = append(m.Doc, g.detail()...)
 		}
-		parts = append(parts, doc)
+		parts = append(parts, m)
 	}
-	return slices.DeleteFunc(append(parts, d.gone()), func(doc render.Doc) bool { return len(doc) == 0 })
+	parts = append(parts, Message{d.gone(), first(d.Gone, listed)})
+	return slices.DeleteFunc(parts, func(m Message) bool { return len(m.Doc) == 0 })
 }
 
 func heading(s Section, n, limit int) string {
@@ -256,11 +276,14 @@ func (g *Group) detail() render.Doc {
 		}
 		doc.Add(render.Aside /*under*/, spans...)
 	}
-	for _, run := range first(g.Runs, examples) {
+	for _, run := range g.Examples() {
 		doc.Add(render.Aside /*under*/, render.Span{Text: run.Name + "/" + run.BuildID, Short: ShortJob(run.Name), URL: run.URL})
 	}
 	return doc
 }
+
+// Examples returns the runs that messages name. The title and the cause are those of the first.
+func (g *Group) Examples() []history.Failure { return first(g.Runs, examples) }
 
 // Facts returns what is known of a group besides its cause and count, in phrases.
 func (g *Group) Facts() []string {

@@ -58,3 +58,6 @@ func (h *History) Usage(ctx context.Context, audience report.Clearance) (map[str
 	})
 	return usage, err
 }
+
+// Noisy reports whether over a tenth of a signature's hits are in passing runs.
+func Noisy(failed, passed int) bool { return 10*passed > failed+passed }

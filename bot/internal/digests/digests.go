@@ -1,0 +1,97 @@
+// Package digests sends the configured digests to Slack, each once for each
+// moment of its schedule. Of ours it imports queue, outbox, slackpost, digest,
+// render, config and store.
+package digests
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"time"
+
+	"github.com/prow-lookout/lookout/bot/internal/outbox"
+	"github.com/prow-lookout/lookout/bot/internal/queue"
+	"github.com/prow-lookout/lookout/bot/internal/slackpost"
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/digest"
+	"github.com/prow-lookout/lookout/internal/store"
+)
+
+// longestCatchUp bounds how much of an outage the next digest makes up for.
+const longestCatchUp = 7 * 24 * time.Hour
+
+// Schedule has q send every digest of the configuration.
+func Schedule(q *queue.Queue, o *outbox.Outbox, db *store.DB, maker *digest.Maker, cfg *config.Config) error {
+	for _, d := range cfg.Digests {
+		cron, zone, err := d.Times()
+		if err != nil {
+			return fmt.Errorf("digest %s: %w", d.Name, err)
+		}
+		s := &sender{Digest: d, times: wallClock{cron, zone}, outbox: o, db: db, maker: maker, audiences: cfg.Audiences}
+		q.At("digest/"+d.Name, s.times, s.send)
+	}
+	return nil
+}
+
+type sender struct {
+	config.Digest
+	times     wallClock
+	outbox    *outbox.Outbox
+	db        *store.DB
+	maker     *digest.Maker
+	audiences config.Audiences
+}
+
+// send posts the digest that ends at due. It starts where the last one ended,
+// so that no run falls between two, whatever the schedule and the clocks do.
+func (s *sender) send(ctx context.Context, due time.Time) error {
+	state := "digest/" + s.Name
+	stored, err := s.db.State(ctx, state)
+	if err != nil {
+		return err
+	}
+	from := s.times.previous(due)
+	if sent, err := time.Parse(time.RFC3339, stored); err == nil {
+		if !due.After(sent) {
+			return nil
+		}
+		if from = from.Add(-longestCatchUp); sent.After(from) {
+			from = sent
+		}
+	}
+	query := digest.Query{Name: s.Name, Jobs: s.Jobs, From: from, To: due.In(s.times.zone)}
+	d, err := s.maker.Make(ctx, query, s.audiences.Clearance(slackpost.To(s.Channel)))
+	if err != nil {
+		return err
+	}
+	moment := due.UTC().Format(time.RFC3339)
+	return s.db.Update(ctx, func(tx *sql.Tx) error {
+		for _, post := range Posts(d, s.Channel, state+"/"+moment) {
+			if err := s.outbox.PutTx(ctx, tx, post); err != nil {
+				return err
+			}
+		}
+		return store.SetState(ctx, tx, state, moment)
+	})
+}
+
+// Posts returns a digest as a message in a channel, followed by those of its thread.
+func Posts(d *digest.Digest, channel, key string) []outbox.Post {
+	var posts []outbox.Post
+	for i, m := range d.Messages() {
+		post := outbox.Post{To: slackpost.To(channel), Key: key, Body: slackpost.Body(m.Slack())}
+		if i > 0 {
+			post.Key, post.Under = fmt.Sprintf("%s/%d", key, i), key
+		}
+		for _, g := range m.Groups {
+			for _, run := range g.Examples() {
+				post.About = append(post.About, outbox.Run(run.Name, run.BuildID))
+			}
+			for _, bug := range g.Bugs {
+				post.About = append(post.About, outbox.Bug(bug.ID))
+			}
+		}
+		posts = append(posts, post)
+	}
+	return posts
+}

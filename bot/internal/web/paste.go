@@ -1,0 +1,119 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/prow-lookout/lookout/fetchers/ref"
+	"github.com/prow-lookout/lookout/internal/page"
+	"github.com/prow-lookout/lookout/internal/pipeline"
+	"github.com/prow-lookout/lookout/internal/redact"
+	"github.com/prow-lookout/lookout/report"
+)
+
+const (
+	maxPaste           = 8 << 20
+	simultaneousPastes = 2
+	pasteTimeout       = 10 * time.Minute
+)
+
+func (s *site) paste(w http.ResponseWriter, r *http.Request) {
+	r.Body = http.MaxBytesReader(w, r.Body, maxPaste)
+	err := unreadable(r.ParseForm())
+	// A browser sends every line break as CRLF.
+	text := strings.ReplaceAll(r.PostForm.Get("input"), "\r\n", "\n")
+	var answer *report.Report
+	if err == nil {
+		answer, err = s.triage(w, r, text)
+	}
+	if err != nil {
+		why := s.explain(r, err)
+		s.show(w, r, why.status, page.Paste(redact.String(text), why.text))
+		return
+	}
+	// A run has a page of its own, with an address to pass on.
+	if run, notRun := ref.ParseRun(strings.TrimSpace(text)); notRun == nil && oneWord(text) {
+		if _, err := s.History.Report(r.Context(), run.Job, run.BuildID, public()); err == nil {
+			redirect(w, page.RunPath(run.Job, run.BuildID))
+			return
+		}
+	}
+	s.show(w, r, http.StatusOK, page.Run(answer))
+}
+
+func (s *site) pasteJSON(w http.ResponseWriter, r *http.Request) {
+	text, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxPaste))
+	var answer *report.Report
+	if err = unreadable(err); err == nil {
+		answer, err = s.triage(w, r, string(text))
+	}
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	writeJSON(w, http.StatusOK, answer)
+}
+
+func unreadable(err error) error {
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return refuse(http.StatusRequestEntityTooLarge, "That is over %d MiB. Give the file to `lookout triage` instead.", maxPaste>>20)
+	}
+	if err != nil {
+		return refuse(http.StatusBadRequest, "The request could not be read: %v", err)
+	}
+	return nil
+}
+
+func oneWord(text string) bool { return !strings.ContainsAny(strings.TrimSpace(text), " \t\n") }
+
+// triage answers for a link, a key or a text. No text is ever taken for a path.
+func (s *site) triage(w http.ResponseWriter, r *http.Request, text string) (*report.Report, error) {
+	word := strings.TrimSpace(text)
+	if word == "" {
+		return nil, refuse(http.StatusBadRequest, "Paste a link or an error first.")
+	}
+	select {
+	case s.triages <- struct{}{}:
+		defer func() { <-s.triages }()
+	default:
+		w.Header().Set("Retry-After", "10")
+		return nil, refuse(http.StatusTooManyRequests, "Lookout is busy with other pastes. Try again in a moment.")
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), pasteTimeout)
+	defer cancel()
+	// A must-gather takes longer than a server lets other answers take.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(pasteTimeout + time.Minute))
+
+	answer, err := s.dispatch(ctx, text, word)
+	switch {
+	case err == nil:
+		return answer, nil
+	case errors.Is(err, pipeline.ErrRestricted):
+		return nil, refuse(http.StatusForbidden, "That is restricted, and these pages show only what is public.")
+	case pipeline.Temporary(err):
+		return nil, refuse(http.StatusBadGateway, "%s", redact.String(err.Error()))
+	default:
+		return nil, refuse(http.StatusUnprocessableEntity, "%s", redact.String(err.Error()))
+	}
+}
+
+func (s *site) dispatch(ctx context.Context, text, word string) (*report.Report, error) {
+	opts := pipeline.Options{Clearance: public()}
+	if oneWord(word) {
+		run, notRun := ref.ParseRun(word)
+		if notRun == nil {
+			return s.Pipeline.Run(ctx, run, opts)
+		}
+		if bug, err := ref.ParseBug(word); err == nil {
+			return s.Pipeline.Bug(ctx, bug, opts)
+		}
+		if strings.Contains(word, "://") {
+			return nil, notRun
+		}
+	}
+	return s.Pipeline.Text(ctx, "the paste", strings.NewReader(text), opts)
+}

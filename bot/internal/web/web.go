@@ -1,0 +1,172 @@
+// Package web serves the pages, and the same data as JSON under /api/v1. It
+// knows nothing of who is asking, so it shows only what is public. Of ours it
+// imports page, digest, history, bugs, pipeline, ref, signatures, config and report.
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/prow-lookout/lookout/internal/bugs"
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/digest"
+	"github.com/prow-lookout/lookout/internal/history"
+	"github.com/prow-lookout/lookout/internal/page"
+	"github.com/prow-lookout/lookout/internal/pipeline"
+	"github.com/prow-lookout/lookout/signatures"
+)
+
+const api = "/api/v1"
+
+// Parts are what the pages are made from. Only Logger may be nil.
+type Parts struct {
+	Config     *config.Config
+	Signatures *signatures.Library
+	History    *history.History
+	Bugs       *bugs.Index
+	Pipeline   *pipeline.Pipeline
+	Logger     *slog.Logger
+}
+
+type site struct {
+	Parts
+	templates *page.Templates
+	digests   *digest.Maker
+	// triages holds a token for each paste that is being worked on.
+	triages chan struct{}
+}
+
+// New returns the handler of the pages and the API.
+func New(parts Parts) http.Handler {
+	parts.Logger = cmp.Or(parts.Logger, slog.New(slog.DiscardHandler))
+	s := &site{
+		Parts: parts, templates: page.Parse(), triages: make(chan struct{}, simultaneousPastes),
+		digests: digest.NewMaker(parts.History, parts.Bugs, parts.Config),
+	}
+	mux := http.NewServeMux()
+	both(s, mux, "/digest", s.digest, page.Digest)
+	both(s, mux, "/runs/{job}/{build}", s.run, page.Run)
+	both(s, mux, "/groups/{id}", s.group, (*page.Group).Page)
+	both(s, mux, "/signatures", s.signatures, signatureList.page)
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { redirect(w, "digest") })
+	mux.HandleFunc("GET /triage", func(w http.ResponseWriter, r *http.Request) { s.show(w, r, http.StatusOK, page.Paste("", "")) })
+	mux.HandleFunc("POST /triage", s.paste)
+	mux.HandleFunc("POST "+api+"/triage", s.pasteJSON)
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		s.fail(w, r, refuse(http.StatusNotFound, "There is nothing to %s at this address.", r.Method))
+	})
+	return s.guard(mux)
+}
+
+// both serves what load returns as a page at path, and as JSON at the same path of the API.
+func both[T any](s *site, mux *http.ServeMux, path string, load func(*http.Request) (T, error), draw func(T) page.Page) {
+	handle := func(w http.ResponseWriter, r *http.Request) {
+		switch data, err := load(r); {
+		case err != nil:
+			s.fail(w, r, err)
+		case wantsJSON(r):
+			writeJSON(w, http.StatusOK, data)
+		default:
+			s.show(w, r, http.StatusOK, draw(data))
+		}
+	}
+	mux.HandleFunc("GET "+path, handle)
+	mux.HandleFunc("GET "+api+path, handle)
+}
+
+// guard keeps other sites from reading, framing or posting to this one through a visitor's browser.
+func (s *site) guard(next http.Handler) http.Handler {
+	origins := http.NewCrossOriginProtection()
+	publicHost := ""
+	if u, err := url.Parse(s.Config.Web.PublicURL); err == nil && u.Host != "" {
+		publicHost = u.Hostname()
+		_ = origins.AddTrustedOrigin(u.Scheme + "://" + u.Host) // well-formed, having just been parsed
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Content-Security-Policy", s.templates.Policy()+"; frame-ancestors 'none'")
+		h.Set("X-Content-Type-Options", "nosniff")
+		h.Set("Referrer-Policy", "same-origin")
+		h.Set("Cross-Origin-Resource-Policy", "same-origin")
+		h.Set("Cache-Control", "no-store")
+
+		// Any site can point a name of its own at this address, and so pass for it.
+		host := (&url.URL{Host: r.Host}).Hostname()
+		_, notAddress := netip.ParseAddr(host)
+		switch {
+		case notAddress != nil && host != "localhost" && !strings.EqualFold(host, publicHost):
+			s.fail(w, r, refuse(http.StatusMisdirectedRequest, "Lookout does not answer to this name. Set web.public_url to the address that people use."))
+		case origins.Check(r) != nil:
+			s.fail(w, r, refuse(http.StatusForbidden, "Another site cannot post here."))
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// A refusal is an error whose text is for the visitor.
+type refusal struct {
+	status int
+	text   string
+}
+
+func (r refusal) Error() string { return r.text }
+
+func refuse(status int, format string, args ...any) error {
+	return refusal{status, fmt.Sprintf(format, args...)}
+}
+
+// explain returns what a visitor may be told of an error, and logs the rest.
+func (s *site) explain(r *http.Request, err error) refusal {
+	if why, ok := errors.AsType[refusal](err); ok {
+		return why
+	}
+	if r.Context().Err() == nil {
+		s.Logger.Error("page failed", "route", r.Pattern, "error", err)
+	}
+	return refusal{http.StatusInternalServerError, "Lookout could not answer. Its log says why."}
+}
+
+func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
+	why := s.explain(r, err)
+	if wantsJSON(r) {
+		writeJSON(w, why.status, struct {
+			Error string `json:"error"`
+		}{why.text})
+		return
+	}
+	s.show(w, r, why.status, page.Problem(http.StatusText(why.status), why.text))
+}
+
+func wantsJSON(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, api+"/") }
+
+func (s *site) show(w http.ResponseWriter, r *http.Request, status int, p page.Page) {
+	var html strings.Builder
+	if err := s.templates.Write(&html, p, "/"+strings.TrimPrefix(r.URL.EscapedPath(), "/")); err != nil {
+		why := s.explain(r, err)
+		http.Error(w, why.text, why.status)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	fmt.Fprint(w, html.String())
+}
+
+func writeJSON(w http.ResponseWriter, status int, data any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(data) // fails only when the client has gone
+}
+
+// redirect keeps its address relative, as http.Redirect would not.
+func redirect(w http.ResponseWriter, relative string) {
+	w.Header().Set("Location", relative)
+	w.WriteHeader(http.StatusSeeOther)
+}
