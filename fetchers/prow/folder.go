@@ -132,4 +132,3 @@ func (rs *Results) refAt(dir string) ref.Run {
 	}
 	return ref.Run{Path: dir}
 }
-

@@ -114,6 +114,9 @@ func (r *Run) readMetadata(ctx context.Context) error {
 	}
 	// Each file overrides the one before: prowjob.json can lag behind finished.json.
 	s.fill(&r.Run)
+	if !r.Remote() { // a folder may have been given any name
+		r.Job, r.BuildID = cmp.Or(job.Spec.Job, r.Job), cmp.Or(job.Status.BuildID, r.BuildID)
+	}
 	job.fill(&r.Run)
 	f.fill(&r.Run)
 	if origin, err := ref.ParseRun(job.Status.URL); err == nil && origin.Path != "" {
@@ -152,9 +155,7 @@ func (r *Run) guessType() string {
 }
 
 func (s started) fill(r *report.Run) {
-	if s.Timestamp > 0 {
-		r.Started = time.Unix(s.Timestamp, 0).UTC()
-	}
+	r.Started = unixTime(s.Timestamp)
 	number, err := strconv.Atoi(s.Pull)
 	for name, refs := range s.Repos { // refs is "BRANCH:SHA,NUMBER:SHA"
 		org, repo, _ := strings.Cut(name, "/")
@@ -166,9 +167,7 @@ func (s started) fill(r *report.Run) {
 }
 
 func (f finished) fill(r *report.Run) {
-	if f.Timestamp > 0 {
-		r.Finished = time.Unix(f.Timestamp, 0).UTC()
-	}
+	r.Finished = cmp.Or(unixTime(f.Timestamp), r.Finished)
 	switch result, ok := finalResult(f.Result); {
 	case ok && result == report.Failure && (r.Result == report.Aborted || r.Result == report.Errored):
 		// The pod only saw its command die; Prow knows why.
@@ -183,14 +182,11 @@ func (f finished) fill(r *report.Run) {
 
 func (j *prowJob) fill(r *report.Run) {
 	r.Type = j.Spec.Type
-	if r.BuildID == "" || r.BuildID == j.Status.BuildID {
-		r.Job, r.BuildID = cmp.Or(j.Spec.Job, r.Job), j.Status.BuildID
-	}
 	if r.Started.IsZero() {
-		r.Started = j.Status.StartTime.UTC()
+		r.Started = unixTime(j.Status.StartTime.Unix())
 	}
 	if result, ok := finalResult(j.Status.State); ok {
-		r.Result, r.Finished, r.Description = result, j.Status.CompletionTime.UTC(), j.Status.Description
+		r.Result, r.Finished, r.Description = result, unixTime(j.Status.CompletionTime.Unix()), j.Status.Description
 	}
 	if refs := j.Spec.Refs; len(refs.Pulls) == 1 {
 		r.Pull = &report.Pull{Org: refs.Org, Repo: refs.Repo, Number: refs.Pulls[0].Number, SHA: refs.Pulls[0].SHA}
@@ -214,6 +210,14 @@ func (j *prowJob) release(variable string) string {
 		}
 	}
 	return ""
+}
+
+// unixTime is zero for a time that is missing or beyond belief.
+func unixTime(seconds int64) time.Time {
+	if seconds <= 0 || seconds >= 1<<33 {
+		return time.Time{}
+	}
+	return time.Unix(seconds, 0).UTC()
 }
 
 func finalResult(word string) (report.Result, bool) {

@@ -81,10 +81,7 @@ func (rs *Results) Runs(ctx context.Context, job string, since time.Time) ([]ref
 			}
 		}
 	}
-	return newestFirst(slices.DeleteFunc(runs, func(r ref.Run) bool {
-		started := StartOf(r.BuildID)
-		return !started.IsZero() && started.Before(since)
-	})), nil
+	return newestSince(since, runs), nil
 }
 
 // list returns the runs that one job's folder holds or points to.
@@ -172,7 +169,12 @@ func firstID(t time.Time) string {
 
 func compareIDs(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
 
-func newestFirst(runs []ref.Run) []ref.Run {
+// newestSince orders runs newest first, without those known to be older than since.
+func newestSince(since time.Time, runs []ref.Run) []ref.Run {
+	runs = slices.DeleteFunc(runs, func(r ref.Run) bool {
+		started := StartOf(r.BuildID)
+		return !started.IsZero() && started.Before(since)
+	})
 	slices.SortFunc(runs, func(a, b ref.Run) int { return compareIDs(b.BuildID, a.BuildID) })
 	return runs
 }

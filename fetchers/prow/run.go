@@ -96,11 +96,15 @@ func (r *Run) Earlier(ctx context.Context, within time.Duration) ([]ref.Run, err
 	if r.Remote() && strings.HasPrefix(r.dir, "pr-logs/") {
 		dir = path.Join(pointers, path.Base(dir))
 	}
-	if started := StartOf(r.BuildID); r.Remote() && !started.IsZero() {
-		span = tree.Span{From: firstID(started.Add(-within)), To: r.BuildID + "~"}
+	var since time.Time
+	if started := StartOf(r.BuildID); !started.IsZero() {
+		since = started.Add(-within)
+	}
+	if r.Remote() && !since.IsZero() {
+		span = tree.Span{From: firstID(since), To: r.BuildID + "~"}
 	}
 	runs, err := r.results.list(ctx, dir, span)
-	return newestFirst(slices.DeleteFunc(runs, func(e ref.Run) bool { return compareIDs(e.BuildID, r.BuildID) >= 0 })), err
+	return newestSince(since, slices.DeleteFunc(runs, func(e ref.Run) bool { return compareIDs(e.BuildID, r.BuildID) >= 0 })), err
 }
 
 // Sibling returns one of the Earlier runs, having read only how it ended.

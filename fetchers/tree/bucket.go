@@ -33,8 +33,9 @@ const (
 
 // A Client reaches Cloud Storage.
 type Client struct {
-	storage *storage.Client
-	timeout time.Duration
+	storage  *storage.Client
+	timeout  time.Duration
+	pageSize int
 }
 
 // NewClient returns a client that is anonymous unless key holds a service
@@ -59,15 +60,15 @@ func NewClient(endpoint string, key []byte, timeout time.Duration) (*Client, err
 		return nil, err
 	}
 	c.SetRetry(storage.WithMaxAttempts(attempts), storage.WithBackoff(gax.Backoff{Initial: 250 * time.Millisecond, Multiplier: 3}))
-	return &Client{c, timeout}, nil
+	return &Client{c, timeout, pageSize}, nil
 }
 
 // Bucket returns the named bucket as a Tree.
-func (c *Client) Bucket(name string) Tree { return &bucket{c.storage.Bucket(name), c.timeout} }
+func (c *Client) Bucket(name string) Tree { return &bucket{c, c.storage.Bucket(name)} }
 
 type bucket struct {
-	handle  *storage.BucketHandle
-	timeout time.Duration
+	*Client
+	handle *storage.BucketHandle
 }
 
 func (b *bucket) Open(ctx context.Context, name string) (io.ReadCloser, error) {
@@ -160,13 +161,13 @@ func (b *bucket) list(ctx context.Context, query storage.Query, prune func(strin
 			token, query.StartOffset = "", pruned+string(rune('/'+1))
 		}
 	}
-	return entries, fmt.Errorf("only the first %d objects were listed", maxPages*pageSize)
+	return entries, fmt.Errorf("only the first %d objects were listed", maxPages*b.pageSize)
 }
 
 func (b *bucket) page(ctx context.Context, query storage.Query, token string) (page []*storage.ObjectAttrs, next string, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, b.timeout, b.timedOut())
 	defer cancel()
-	if next, err = iterator.NewPager(b.handle.Objects(ctx, &query), pageSize, token).NextPage(&page); err != nil {
+	if next, err = iterator.NewPager(b.handle.Objects(ctx, &query), b.pageSize, token).NextPage(&page); err != nil {
 		return nil, "", explain(ctx, err)
 	}
 	return page, next, nil

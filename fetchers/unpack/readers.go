@@ -22,8 +22,8 @@ type meter struct {
 }
 
 func (m *meter) Read(p []byte) (n int, _ error) {
-	if m.err == nil {
-		m.err = m.u.Stopped(m.ctx)
+	if m.err == nil && (m.counts || m.ctx.Err() != nil) {
+		m.err = m.u.spent(m.ctx)
 	}
 	if m.err != nil {
 		return 0, m.err
@@ -33,7 +33,7 @@ func (m *meter) Read(p []byte) (n int, _ error) {
 		m.u.bytes.Add(int64(n))
 	}
 	if m.err != nil && m.ctx.Err() != nil {
-		m.err = m.u.Stopped(m.ctx)
+		m.err = m.u.spent(m.ctx)
 	}
 	return n, m.err
 }

@@ -86,13 +86,19 @@ func describe(err error) string {
 
 // Stopped returns the reason to read no further, if there is one.
 func (u *Unpacker) Stopped(ctx context.Context) error {
+	if u.members.Load() > int64(u.limits.Members) {
+		return stopError{fmt.Errorf("its archives have over %d members (limits.archive_members)", u.limits.Members)}
+	}
+	return u.spent(ctx)
+}
+
+// spent returns the reason to leave even a file that is under way, if there is one.
+func (u *Unpacker) spent(ctx context.Context) error {
 	switch {
 	case ctx.Err() != nil:
 		return stopError{context.Cause(ctx)}
 	case u.bytes.Load() > u.limits.Bytes:
 		return stopError{fmt.Errorf("the input inflates to over %d bytes (limits.inflated_bytes)", u.limits.Bytes)}
-	case u.members.Load() > int64(u.limits.Members):
-		return stopError{fmt.Errorf("its archives have over %d members (limits.archive_members)", u.limits.Members)}
 	}
 	return nil
 }
@@ -120,11 +126,7 @@ func (u *Unpacker) read(ctx context.Context, name string, r io.Reader, depth int
 			u.Fail(name, fmt.Errorf("reading it crashed, which is a bug in Lookout: %v", v))
 		}
 	}()
-	err := u.Stopped(ctx)
-	if err == nil {
-		err = u.peel(ctx, name, &meter{ctx: ctx, r: r, u: u, counts: depth == 0}, depth, 0)
-	}
-	if err != nil {
+	if err := u.peel(ctx, name, &meter{ctx: ctx, r: r, u: u, counts: depth == 0}, depth, 0); err != nil {
 		u.Fail(name, err)
 	}
 }
@@ -134,7 +136,10 @@ func (u *Unpacker) peel(ctx context.Context, name string, src *meter, depth, lay
 	r := buffers.Get().(*bufio.Reader)
 	r.Reset(src)
 	defer func() { r.Reset(nil); buffers.Put(r) }()
-	head, _ := r.Peek(sniffBytes) // src keeps the error
+	head, _ := r.Peek(sniffBytes)
+	if err := src.failure(); err != nil && len(head) == 0 {
+		return err
+	}
 
 	format := sniff(head)
 	switch {

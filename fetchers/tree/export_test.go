@@ -1,0 +1,4 @@
+package tree
+
+// SetPageSize lets a test fill many pages with few objects.
+func (c *Client) SetPageSize(n int) { c.pageSize = n }
