@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/prow-lookout/lookout/fetchers/tracker"
 	"github.com/prow-lookout/lookout/internal/config"
 	"github.com/prow-lookout/lookout/internal/history"
 	"github.com/prow-lookout/lookout/internal/pipeline"
@@ -70,7 +71,17 @@ func (a *app) pipeline(ctx context.Context) (*pipeline.Pipeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.pipe = pipeline.New(pipeline.Parts{Config: cfg, Signatures: library, History: history.New(db, library), Offline: a.offline})
+	index, err := a.index(ctx)
+	if err != nil {
+		return nil, err
+	}
+	trackers, err := tracker.Open(cfg)
+	if err != nil {
+		return nil, err
+	}
+	a.pipe = pipeline.New(pipeline.Parts{
+		Config: cfg, Signatures: library, History: history.New(db, library), Bugs: index, Trackers: trackers, Offline: a.offline,
+	})
 	return a.pipe, nil
 }
 

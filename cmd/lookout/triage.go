@@ -13,13 +13,14 @@ import (
 
 	"github.com/prow-lookout/lookout/fetchers/ref"
 	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/page"
 	"github.com/prow-lookout/lookout/internal/pipeline"
 	"github.com/prow-lookout/lookout/internal/render"
 	"github.com/prow-lookout/lookout/report"
 )
 
 func triageCommand(a *app) *cobra.Command {
-	format := render.FormatText
+	format := triageFormat{render.FormatText}
 	cmd := &cobra.Command{
 		Use:   "triage INPUT...",
 		Short: "Name the likely cause of a failure, and its prior bugs",
@@ -40,11 +41,28 @@ link or key. Each gets a report of its own. Runs are recorded in the database.`,
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, inputs []string) error {
-			return a.triage(cmd, inputs, format)
+			if format.Format == formatHTML && len(inputs) > 1 {
+				return usagef("--format html writes one page, so give it one input")
+			}
+			return a.triage(cmd, inputs, format.Format)
 		},
 	}
-	cmd.Flags().Var(&format, "format", "text, json (one report a line), markdown, slack or jira")
+	cmd.Flags().Var(&format, "format", "text, json (one report a line), markdown, slack, jira or html")
 	return cmd
+}
+
+const formatHTML render.Format = "html"
+
+// A triageFormat is any format of render, or the page that the web shows.
+type triageFormat struct{ render.Format }
+
+func (f *triageFormat) Set(name string) error {
+	if render.Format(name) == formatHTML {
+		f.Format = formatHTML
+	} else if f.Format.Set(name) != nil {
+		return errors.New("use text, json, markdown, slack, jira or html")
+	}
+	return nil
 }
 
 func (a *app) triage(cmd *cobra.Command, inputs []string, format render.Format) error {
@@ -76,6 +94,9 @@ func (a *app) triage(cmd *cobra.Command, inputs []string, format render.Format) 
 		}
 		if headed {
 			fmt.Fprintln(out, heading(input, format))
+		}
+		if format == formatHTML {
+			return page.WriteRun(out, r)
 		}
 		if err := render.Write(out, r, format, style); err != nil {
 			return err

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,10 +11,17 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/prow-lookout/lookout/fetchers/prow"
+	"github.com/prow-lookout/lookout/fetchers/ref"
 	"github.com/prow-lookout/lookout/fetchers/tree"
 	"github.com/prow-lookout/lookout/fetchers/unpack"
+	"github.com/prow-lookout/lookout/internal/bugs"
+	"github.com/prow-lookout/lookout/internal/redact"
 	"github.com/prow-lookout/lookout/matchers"
 	"github.com/prow-lookout/lookout/report"
 )
@@ -97,6 +105,8 @@ func readFolder(ctx context.Context, files *unpack.Unpacker, dir string) {
 func (p *Pipeline) loose(ctx context.Context, input string, opts Options, read func(context.Context, *unpack.Unpacker)) (*report.Report, error) {
 	opts.doing("reading " + filepath.Base(input))
 	c := p.collect(p.parts.Signatures.Catalogue(), nil)
+	paste := &pasteCatcher{Sink: c.Facts, name: input}
+	c.files = p.unpacker(paste)
 	reading, cancel := p.inTime(ctx)
 	defer cancel()
 	read(reading, c.files)
@@ -113,9 +123,40 @@ func (p *Pipeline) loose(ctx context.Context, input string, opts Options, read f
 	case c.files.Empty():
 		return nil, fmt.Errorf("nothing in it could be read: %s: %s", r.Unread[0].What, r.Unread[0].Why)
 	}
-	if runs := p.linked(ctx, r, c.Links(), opts); len(runs) > 0 {
-		matchers.Merge(r, runs)
+	about, links := bugs.Subject{Text: paste.text()}, c.Links()
+	if len(ref.Runs(strings.Join(links, "\n"))) > 0 {
+		p.answerEarly(ctx, r, about, opts)
+		if runs := p.linked(ctx, r, links, opts); len(runs) > 0 {
+			matchers.Merge(r, runs)
+		}
 	}
-	p.annotate(ctx, r, opts)
+	p.annotate(ctx, r, about, opts)
 	return r, context.Cause(ctx)
+}
+
+// maxPaste is the size above which a text is a log, whose words as a whole say
+// nothing about which bug it is.
+const maxPaste = 64 << 10
+
+// A pasteCatcher keeps a copy of the named file, if it is small.
+type pasteCatcher struct {
+	unpack.Sink
+	name string
+	head []byte
+}
+
+func (c *pasteCatcher) Add(name string, r io.Reader) {
+	if name == c.name {
+		c.head, _ = io.ReadAll(io.LimitReader(r, 2*maxPaste+3)) // room for UTF-16; r never fails
+		r = io.MultiReader(bytes.NewReader(c.head), r)
+	}
+	c.Sink.Add(name, r)
+}
+
+func (c *pasteCatcher) text() string {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), c.head)
+	if err != nil || len(text) > maxPaste || bytes.IndexByte(text, 0) >= 0 {
+		return ""
+	}
+	return redact.String(strings.ReplaceAll(string(text), "\r\n", "\n"))
 }

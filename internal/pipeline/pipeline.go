@@ -13,8 +13,10 @@ import (
 	"time"
 
 	"github.com/prow-lookout/lookout/fetchers/prow"
+	"github.com/prow-lookout/lookout/fetchers/tracker"
 	"github.com/prow-lookout/lookout/fetchers/tree"
 	"github.com/prow-lookout/lookout/fetchers/unpack"
+	"github.com/prow-lookout/lookout/internal/bugs"
 	"github.com/prow-lookout/lookout/internal/config"
 	"github.com/prow-lookout/lookout/internal/history"
 	"github.com/prow-lookout/lookout/matchers"
@@ -31,14 +33,21 @@ var (
 
 // Temporary reports whether err came from a service that may answer next time.
 func Temporary(err error) bool {
-	return errors.Is(err, tree.ErrUnavailable)
+	_, marked := errors.AsType[temporary](err)
+	return marked || errors.Is(err, tree.ErrUnavailable)
 }
+
+type temporary struct{ error }
+
+func (t temporary) Unwrap() error { return t.error }
 
 // Parts are what a Pipeline is made of. Only Config and Signatures are required.
 type Parts struct {
 	Config     *config.Config
 	Signatures *signatures.Library
 	History    *history.History
+	Bugs       *bugs.Index
+	Trackers   *tracker.Trackers
 	// Offline keeps the pipeline from following any link.
 	Offline bool
 }
@@ -128,9 +137,23 @@ func (p *Pipeline) inTime(ctx context.Context) (context.Context, context.CancelF
 
 // annotate adds what the database knows: how often the cause was seen, and its
 // prior bugs. The report is worth having without them.
-func (p *Pipeline) annotate(ctx context.Context, r *report.Report, opts Options) {
+func (p *Pipeline) annotate(ctx context.Context, r *report.Report, about bugs.Subject, opts Options) {
 	if p.parts.History != nil && r.Seen == nil {
 		remark(ctx, r, "the history could not be read", p.parts.History.FillSeen(ctx, r, opts.Clearance))
+	}
+	if p.parts.Bugs != nil {
+		opts.doing("looking for prior bugs")
+		remark(ctx, r, "prior bugs could not be looked up", p.parts.Bugs.Annotate(ctx, r, about, opts.Clearance))
+	}
+}
+
+// answerEarly passes on a first answer, if one is wanted.
+func (p *Pipeline) answerEarly(ctx context.Context, r *report.Report, about bugs.Subject, opts Options) {
+	if opts.Partial != nil {
+		r = clone(r)
+		r.Partial = true
+		p.annotate(ctx, r, about, Options{Clearance: opts.Clearance})
+		opts.Partial(r)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/prow-lookout/lookout/fetchers/prow"
 	"github.com/prow-lookout/lookout/fetchers/ref"
+	"github.com/prow-lookout/lookout/internal/bugs"
 	"github.com/prow-lookout/lookout/matchers"
 	"github.com/prow-lookout/lookout/report"
 	"github.com/prow-lookout/lookout/signatures"
@@ -39,20 +40,13 @@ func (p *Pipeline) Found(ctx context.Context, run *prow.Run, opts Options) (*rep
 	if run.Remote() && !opts.allows(run.Restriction) {
 		return nil, restricted(run.Restriction)
 	}
-	answer := func(*report.Report) {}
-	if partial := opts.Partial; partial != nil {
-		var once sync.Once
-		answer = func(early *report.Report) {
-			once.Do(func() {
-				early = clone(early)
-				early.Partial = true
-				p.annotate(ctx, early, opts)
-				partial(early)
-			})
-		}
-		opts.Partial = answer
+	var once sync.Once
+	answer := func(early *report.Report) { once.Do(func() { p.answerEarly(ctx, early, bugs.Subject{}, opts) }) }
+	listening := opts
+	if opts.Partial != nil {
+		listening.Partial = answer
 	}
-	r, err := p.judgeRun(ctx, run, opts)
+	r, err := p.judgeRun(ctx, run, listening)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +66,7 @@ func (p *Pipeline) Found(ctx context.Context, run *prow.Run, opts Options) (*rep
 	case history != nil:
 		remark(ctx, r, "the run could not be recorded", history.Record(ctx, r, opts.Clearance))
 	}
-	p.annotate(ctx, r, opts)
+	p.annotate(ctx, r, bugs.Subject{}, opts)
 	return r, nil
 }
 
