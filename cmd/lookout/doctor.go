@@ -1,5 +1,36 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
 
-func doctorCommand(*app) *cobra.Command { return &cobra.Command{Use: "doctor"} }
+	"github.com/spf13/cobra"
+
+	"github.com/prow-lookout/lookout/internal/doctor"
+	"github.com/prow-lookout/lookout/internal/render"
+)
+
+func doctorCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the configuration, the database and every credential and permission",
+		Long: `Check the configuration, the signatures, the database, and each credential, scope,
+channel, project, repository, subscription and bucket, and say how to fix what fails.
+Nothing is posted. With --offline, only what is on this machine is checked.`,
+		Example: `  lookout doctor --config lookout.yaml
+  lookout doctor --config lookout.yaml --offline`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			address, err := a.databaseAddress()
+			if err != nil {
+				return err
+			}
+			results := doctor.Run(cmd.Context(), doctor.Setup{
+				ConfigFile: a.configFile, SignatureDir: a.signatureDir, Database: address, Offline: a.offline,
+			})
+			if failures := doctor.Write(cmd.OutOrStdout(), results); failures > 0 {
+				return fmt.Errorf("%s failed", render.Count(failures, "check"))
+			}
+			return nil
+		},
+	}
+}
