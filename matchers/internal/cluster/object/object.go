@@ -1,0 +1,357 @@
+// Package object reads the few fields of Kubernetes objects that say how a
+// cluster is doing, from YAML and JSON of any size, and remembers the line of
+// each message. It imports nothing else of ours.
+package object
+
+import (
+	"strings"
+	"time"
+)
+
+// maxMessage bounds a message. The end is kept, as errors end in their cause.
+const maxMessage = 16 << 10
+
+// An Object is the state of one resource. Which of the fields after
+// Conditions are filled depends on its Kind.
+type Object struct {
+	Kind, Namespace, Name, UID string
+	// Version is the resourceVersion; the greater of two is the later state.
+	Version  int
+	Created  time.Time
+	Deleting bool
+	// Place is the object's name as it was written: the quote of last resort.
+	Place      Text
+	Conditions []Condition
+	// Phase and Message are those of a pod or a machine.
+	Phase   string
+	Message Text
+
+	Node *Node
+	Pod  *Pod
+	// Revisions are a static-pod operator's node statuses.
+	Revisions []Revision
+	// Namespaces are those that a ClusterOperator names as its own.
+	Namespaces []string
+	// Installed is when a ClusterVersion first completed.
+	Installed time.Time
+	// Blocking quotes a disruption budget that allows no disruption.
+	Blocking Text
+}
+
+// A Condition is an entry of status.conditions.
+type Condition struct {
+	Type, Status, Reason string
+	// Message falls back on the reason and then the type, so it can always be quoted.
+	Message Text
+	// Since is the last transition, and Seen the last heartbeat.
+	Since, Seen time.Time
+}
+
+// Condition returns the condition of the given type, or the zero Condition.
+func (o *Object) Condition(kind string) Condition {
+	for _, c := range o.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return Condition{}
+}
+
+// A Node is what is particular to a node.
+type Node struct {
+	Master   bool
+	Cordoned bool
+	// CordonedAt is zero when it was not recorded.
+	CordonedAt time.Time
+	// Leaving says that the autoscaler is removing the node.
+	Leaving bool
+	// State, Reason and the two configs are the machine-config daemon's annotations.
+	State, Reason                Text
+	CurrentConfig, DesiredConfig string
+}
+
+// Updating reports whether the machine-config daemon has been told to change the node.
+func (n *Node) Updating() bool { return n.CurrentConfig != n.DesiredConfig || n.State.S == "Working" }
+
+// A Pod is what is particular to a pod.
+type Pod struct {
+	Node string
+	// Containers holds only those that are not ready or have restarted.
+	Containers []Container
+}
+
+// A Container is the status of one container.
+type Container struct {
+	Name     string
+	Ready    bool
+	Restarts int
+	// Waiting and Why are the reason and the message of a container that waits.
+	Waiting, Why Text
+	// Exit is the present termination, or else the last one.
+	Exit Exit
+}
+
+// An Exit is a container's termination.
+type Exit struct {
+	Code            int
+	Reason, Message Text
+	At              time.Time
+}
+
+// A Revision is the state of a static pod on one node.
+type Revision struct {
+	Node                    string
+	Current, Target, Failed int
+	FailedAt                time.Time
+	Errors                  []Text
+}
+
+// Read returns the object that v holds. kind stands in for a missing kind.
+func Read(v Value, kind string) *Object {
+	o := &Object{Kind: kind}
+	var meta, spec, status Value
+	for key, field := range v.Fields() {
+		switch string(key) {
+		case "kind":
+			o.Kind = field.String()
+		case "metadata":
+			meta = field
+		case "spec":
+			spec = field
+		case "status":
+			status = field
+		}
+	}
+	o.readMeta(meta)
+	switch o.Kind {
+	case "Node":
+		o.Node = readNode(meta, spec)
+	case "Pod":
+		o.Pod = &Pod{Node: spec.Get("nodeName").String()}
+	}
+	o.readStatus(status)
+	return o
+}
+
+func (o *Object) readMeta(meta Value) {
+	for key, field := range meta.Fields() {
+		switch string(key) {
+		case "name":
+			o.Place = field.Text()
+			o.Name = o.Place.S
+		case "namespace":
+			o.Namespace = field.String()
+		case "uid":
+			o.UID = field.String()
+		case "resourceVersion":
+			o.Version = field.Int()
+		case "creationTimestamp":
+			o.Created = field.Time()
+		case "deletionTimestamp":
+			o.Deleting = field.String() != ""
+		}
+	}
+}
+
+func (o *Object) readStatus(status Value) {
+	for key, field := range status.Fields() {
+		switch string(key) {
+		case "conditions":
+			for item := range field.Items() {
+				o.Conditions = append(o.Conditions, readCondition(item))
+			}
+		case "phase":
+			o.Phase = field.String()
+		case "message", "errorMessage":
+			o.Message = field.Text().Tail(maxMessage)
+		case "containerStatuses", "initContainerStatuses":
+			for item := range field.Items() {
+				if c := readContainer(item); o.Pod != nil && (!c.Ready || c.Restarts > 0) {
+					o.Pod.Containers = append(o.Pod.Containers, c)
+				}
+			}
+		case "nodeStatuses":
+			for item := range field.Items() {
+				o.Revisions = append(o.Revisions, readRevision(item))
+			}
+		case "relatedObjects":
+			for item := range field.Items() {
+				if item.Get("resource").String() == "namespaces" {
+					o.Namespaces = append(o.Namespaces, item.Get("name").String())
+				}
+			}
+		case "history":
+			for item := range field.Items() { // newest first
+				if item.Get("state").String() == "Completed" {
+					o.Installed = item.Get("completionTime").Time()
+				}
+			}
+		case "disruptionsAllowed":
+			if field.String() == "0" && status.Get("expectedPods").Int() > 0 {
+				o.Blocking = field.Text()
+				o.Blocking.S = "disruptionsAllowed: 0"
+			}
+		}
+	}
+}
+
+func readCondition(v Value) Condition {
+	var c Condition
+	var kind, reason, message Value
+	for key, field := range v.Fields() {
+		switch string(key) {
+		case "type":
+			c.Type, kind = field.String(), field
+		case "status":
+			c.Status = field.String()
+		case "reason":
+			c.Reason, reason = field.String(), field
+		case "message":
+			message = field
+		case "lastTransitionTime":
+			c.Since = field.Time()
+		case "lastHeartbeatTime":
+			c.Seen = field.Time()
+		}
+	}
+	for _, quotable := range []Value{message, reason, kind} {
+		if c.Message = quotable.Text().Tail(maxMessage); strings.TrimSpace(c.Message.S) != "" {
+			break
+		}
+	}
+	return c
+}
+
+func readNode(meta, spec Value) *Node {
+	n := &Node{Cordoned: spec.Get("unschedulable").String() == "true"}
+	for key := range meta.Get("labels").Fields() {
+		role, _ := strings.CutPrefix(string(key), "node-role.kubernetes.io/")
+		n.Master = n.Master || role == "master" || role == "control-plane"
+	}
+	for key, field := range meta.Get("annotations").Fields() {
+		switch string(key) {
+		case "machineconfiguration.openshift.io/state":
+			n.State = field.Text()
+		case "machineconfiguration.openshift.io/reason":
+			n.Reason = field.Text().Tail(maxMessage)
+		case "machineconfiguration.openshift.io/currentConfig":
+			n.CurrentConfig = field.String()
+		case "machineconfiguration.openshift.io/desiredConfig":
+			n.DesiredConfig = field.String()
+		}
+	}
+	for taint := range spec.Get("taints").Items() {
+		switch taint.Get("key").String() {
+		case "node.kubernetes.io/unschedulable":
+			n.CordonedAt = taint.Get("timeAdded").Time()
+		case "ToBeDeletedByClusterAutoscaler":
+			n.Leaving = true
+		}
+	}
+	return n
+}
+
+func readContainer(v Value) Container {
+	var c Container
+	var state, last Value
+	for key, field := range v.Fields() {
+		switch string(key) {
+		case "name":
+			c.Name = field.String()
+		case "ready":
+			c.Ready = field.String() == "true"
+		case "restartCount":
+			c.Restarts = field.Int()
+		case "state":
+			state = field
+		case "lastState":
+			last = field
+		}
+	}
+	c.Waiting, c.Why = state.Get("waiting", "reason").Text(), state.Get("waiting", "message").Text().Tail(maxMessage)
+	exit := state.Get("terminated")
+	if exit.doc == nil {
+		exit = last.Get("terminated")
+	}
+	c.Exit = Exit{
+		Code:    exit.Get("exitCode").Int(),
+		Reason:  exit.Get("reason").Text(),
+		Message: exit.Get("message").Text().Tail(maxMessage),
+		At:      exit.Get("finishedAt").Time(),
+	}
+	return c
+}
+
+func readRevision(v Value) Revision {
+	r := Revision{
+		Node:     v.Get("nodeName").String(),
+		Current:  v.Get("currentRevision").Int(),
+		Target:   v.Get("targetRevision").Int(),
+		Failed:   v.Get("lastFailedRevision").Int(),
+		FailedAt: v.Get("lastFailedTime").Time(),
+	}
+	for item := range v.Get("lastFailedRevisionErrors").Items() {
+		r.Errors = append(r.Errors, item.Text().Tail(maxMessage))
+	}
+	return r
+}
+
+// An Event is a Kubernetes event.
+type Event struct {
+	// Kind, Namespace and Name are those of the object that it is about.
+	Kind, Namespace, Name string
+	Reason                string
+	Warning               bool
+	Message               Text
+	First, Last           time.Time
+}
+
+// ReadEvent returns the event that v holds if it is a warning or wanted
+// accepts its reason, and otherwise nil.
+func ReadEvent(v Value, wanted func(reason string) bool) *Event {
+	var e Event
+	var about, message, first, last, at, series, namespace Value
+	for key, field := range v.Fields() {
+		switch string(key) {
+		case "involvedObject", "regarding":
+			about = field
+		case "message", "note":
+			message = field
+		case "reason":
+			e.Reason = field.String()
+		case "type":
+			e.Warning = field.String() == "Warning"
+		case "firstTimestamp":
+			first = field
+		case "lastTimestamp":
+			last = field
+		case "eventTime":
+			at = field
+		case "series":
+			series = field
+		case "namespace":
+			namespace = field
+		}
+	}
+	if !e.Warning && !wanted(e.Reason) {
+		return nil
+	}
+	kept := e // only an event that is kept escapes to the heap
+	kept.Kind, kept.Name = about.Get("kind").String(), about.Get("name").String()
+	if kept.Namespace = about.Get("namespace").String(); kept.Namespace == "" {
+		kept.Namespace = namespace.String()
+	}
+	kept.Message = message.Text().Tail(maxMessage)
+	kept.First = firstTime(first, at, last)
+	kept.Last = firstTime(series.Get("lastObservedTime"), last, at, first)
+	return &kept
+}
+
+func firstTime(values ...Value) time.Time {
+	for _, v := range values {
+		if t := v.Time(); !t.IsZero() {
+			return t
+		}
+	}
+	return time.Time{}
+}
