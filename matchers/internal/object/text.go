@@ -2,6 +2,7 @@ package object
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,8 +14,8 @@ type Text struct {
 	// Line is the line of File on which S starts.
 	Line int
 	S    string
-	// breaks holds the offsets in S at which the source moves on by one line.
-	breaks []int
+	// Breaks holds the offsets in S at which the source moves on by one line.
+	Breaks []int
 }
 
 // Verbatim returns the Text of s, which stands in file as it is, from line on.
@@ -22,7 +23,7 @@ func Verbatim(file string, line int, s string) Text {
 	t := Text{File: file, Line: line, S: s}
 	for i := range len(s) {
 		if s[i] == '\n' {
-			t.breaks = append(t.breaks, i+1)
+			t.Breaks = append(t.Breaks, i+1)
 		}
 	}
 	return t
@@ -30,18 +31,18 @@ func Verbatim(file string, line int, s string) Text {
 
 // LineAt returns the line of File that holds S[offset].
 func (t Text) LineAt(offset int) int {
-	n, _ := slices.BinarySearch(t.breaks, offset+1)
+	n, _ := slices.BinarySearch(t.Breaks, offset+1)
 	return t.Line + n
 }
 
 // Slice returns the Text of S[from:to].
 func (t Text) Slice(from, to int) Text {
 	out := Text{File: t.File, Line: t.LineAt(from), S: t.S[from:to]}
-	for _, b := range t.breaks[out.Line-t.Line:] {
+	for _, b := range t.Breaks[out.Line-t.Line:] {
 		if b >= to {
 			break
 		}
-		out.breaks = append(out.breaks, b-from)
+		out.Breaks = append(out.Breaks, b-from)
 	}
 	return out
 }
@@ -123,7 +124,7 @@ func (t *Text) fold(out, b []byte, n int, joint string) ([]byte, int) {
 		out = append(out, bytes.Repeat(newline, breaks-1)...)
 	}
 	for range breaks {
-		t.breaks = append(t.breaks, len(out))
+		t.Breaks = append(t.Breaks, len(out))
 	}
 	return out, end
 }
@@ -167,4 +168,9 @@ func literal(b []byte, parent int) Text {
 		t.S = strings.ReplaceAll(t.S, "\n", " ")
 	}
 	return t
+}
+
+// Compare orders texts by where they were written.
+func Compare(a, b Text) int {
+	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.S, b.S))
 }
