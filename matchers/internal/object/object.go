@@ -59,19 +59,20 @@ func (o *Object) Condition(kind string) Condition {
 
 // A Node is what is particular to a node.
 type Node struct {
-	Master   bool
-	Cordoned bool
+	Master bool
 	// CordonedAt is zero when it was not recorded.
 	CordonedAt time.Time
 	// Leaving says that the autoscaler is removing the node.
 	Leaving bool
 	// State, Reason and the two configs are the machine-config daemon's annotations.
-	State, Reason                Text
-	CurrentConfig, DesiredConfig string
+	State, CurrentConfig, DesiredConfig string
+	Reason                              Text
+	// Cordon quotes spec.unschedulable, and is empty for a node that takes pods.
+	Cordon Text
 }
 
 // Updating reports whether the machine-config daemon has been told to change the node.
-func (n *Node) Updating() bool { return n.CurrentConfig != n.DesiredConfig || n.State.S == "Working" }
+func (n *Node) Updating() bool { return n.CurrentConfig != n.DesiredConfig || n.State == "Working" }
 
 // A Pod is what is particular to a pod.
 type Pod struct {
@@ -86,7 +87,8 @@ type Container struct {
 	Ready    bool
 	Restarts int
 	// Waiting and Why are the reason and the message of a container that waits.
-	Waiting, Why Text
+	Waiting string
+	Why     Text
 	// Exit is the present termination, or else the last one.
 	Exit Exit
 }
@@ -104,6 +106,8 @@ type Revision struct {
 	Current, Target, Failed int
 	FailedAt                time.Time
 	Errors                  []Text
+	// Place quotes currentRevision.
+	Place Text
 }
 
 // Read returns the object that v holds. kind stands in for a missing kind.
@@ -137,8 +141,7 @@ func (o *Object) readMeta(meta Value) {
 	for key, field := range meta.Fields() {
 		switch string(key) {
 		case "name":
-			o.Place = field.Text()
-			o.Name = o.Place.S
+			o.Name, o.Place = field.String(), field.Entry()
 		case "namespace":
 			o.Namespace = field.String()
 		case "uid":
@@ -188,8 +191,7 @@ func (o *Object) readStatus(status Value) {
 			}
 		case "disruptionsAllowed":
 			if field.String() == "0" && status.Get("expectedPods").Int() > 0 {
-				o.Blocking = field.Text()
-				o.Blocking.S = "disruptionsAllowed: 0"
+				o.Blocking = field.Entry()
 			}
 		}
 	}
@@ -214,16 +216,19 @@ func readCondition(v Value) Condition {
 			c.Seen = field.Time()
 		}
 	}
-	for _, quotable := range []Value{message, reason, kind} {
-		if c.Message = quotable.Text().Tail(maxMessage); strings.TrimSpace(c.Message.S) != "" {
-			break
+	if c.Message = message.Text().Tail(maxMessage); strings.TrimSpace(c.Message.S) == "" {
+		if c.Message = reason.Entry(); c.Reason == "" {
+			c.Message = kind.Entry()
 		}
 	}
 	return c
 }
 
 func readNode(meta, spec Value) *Node {
-	n := &Node{Cordoned: spec.Get("unschedulable").String() == "true"}
+	n := &Node{}
+	if v := spec.Get("unschedulable"); v.String() == "true" {
+		n.Cordon = v.Entry()
+	}
 	for key := range meta.Get("labels").Fields() {
 		role, _ := strings.CutPrefix(string(key), "node-role.kubernetes.io/")
 		n.Master = n.Master || role == "master" || role == "control-plane"
@@ -231,7 +236,7 @@ func readNode(meta, spec Value) *Node {
 	for key, field := range meta.Get("annotations").Fields() {
 		switch string(key) {
 		case "machineconfiguration.openshift.io/state":
-			n.State = field.Text()
+			n.State = field.String()
 		case "machineconfiguration.openshift.io/reason":
 			n.Reason = field.Text().Tail(maxMessage)
 		case "machineconfiguration.openshift.io/currentConfig":
@@ -268,14 +273,17 @@ func readContainer(v Value) Container {
 			last = field
 		}
 	}
-	c.Waiting, c.Why = state.Get("waiting", "reason").Text(), state.Get("waiting", "message").Text().Tail(maxMessage)
+	waiting := state.Get("waiting", "reason")
+	if c.Waiting, c.Why = waiting.String(), state.Get("waiting", "message").Text().Tail(maxMessage); c.Why.S == "" {
+		c.Why = waiting.Entry()
+	}
 	exit := state.Get("terminated")
 	if exit.doc == nil {
 		exit = last.Get("terminated")
 	}
 	c.Exit = Exit{
 		Code:    exit.Get("exitCode").Int(),
-		Reason:  exit.Get("reason").Text(),
+		Reason:  exit.Get("reason").Entry(),
 		Message: exit.Get("message").Text().Tail(maxMessage),
 		At:      exit.Get("finishedAt").Time(),
 	}
@@ -286,6 +294,7 @@ func readRevision(v Value) Revision {
 	r := Revision{
 		Node:     v.Get("nodeName").String(),
 		Current:  v.Get("currentRevision").Int(),
+		Place:    v.Get("currentRevision").Entry(),
 		Target:   v.Get("targetRevision").Int(),
 		Failed:   v.Get("lastFailedRevision").Int(),
 		FailedAt: v.Get("lastFailedTime").Time(),

@@ -174,3 +174,15 @@ func literal(b []byte, parent int) Text {
 func Compare(a, b Text) int {
 	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.S, b.S))
 }
+
+// Head returns at most the first n bytes of t, and keeps no more than those alive.
+func (t Text) Head(n int) Text {
+	if len(t.S) > n {
+		if i := strings.LastIndexAny(t.S[:n], " \n"); i > 0 {
+			n = i
+		}
+		t = t.Slice(0, n)
+	}
+	t.S = strings.Clone(t.S)
+	return t
+}

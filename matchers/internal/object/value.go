@@ -26,6 +26,8 @@ type document struct {
 type Value struct {
 	doc      *document
 	from, to int
+	// entry is where the value's key starts.
+	entry int
 	// parent is the column of the YAML key or dash that the value belongs to.
 	parent int
 }
@@ -89,6 +91,16 @@ func (v Value) Text() Text {
 		t.Line += v.doc.line + bytes.Count(v.doc.b[:v.from], newline)
 	}
 	return t
+}
+
+// Entry returns a short scalar with its key, as they were written: a word such
+// as "OOMKilled" or "0" makes a poor quote alone.
+func (v Value) Entry() Text {
+	if v.String() == "" {
+		return Text{}
+	}
+	entry, _, _ := bytes.Cut(v.doc.b[v.entry:v.to], newline)
+	return Text{File: v.doc.file, Line: v.doc.line + bytes.Count(v.doc.b[:v.entry], newline), S: string(bytes.TrimSpace(entry))}
 }
 
 // String returns a scalar.
@@ -169,7 +181,7 @@ func (v Value) yamlMembers(yield func([]byte, Value) bool) {
 			key, from = splitKey(b[at:first])
 			from += at
 		}
-		if !yield(key, Value{v.doc, skipComments(b[:end], from), end, column}) {
+		if !yield(key, Value{doc: v.doc, from: skipComments(b[:end], from), to: end, entry: at, parent: column}) {
 			return
 		}
 		at = next
@@ -194,12 +206,12 @@ func (v Value) jsonMembers(yield func([]byte, Value) bool) {
 	b := v.doc.b[:v.to]
 	for at := skipSpace(b, v.from+1); at < len(b) && b[at] != '}' && b[at] != ']'; {
 		var key []byte
-		end := jsonEnd(b, at)
+		entry, end := at, jsonEnd(b, at)
 		if colon := skipSpace(b, end); colon < len(b) && b[colon] == ':' {
 			key, at = bytes.Trim(b[at:end], `"`), skipSpace(b, colon+1)
 			end = jsonEnd(b, at)
 		}
-		if !yield(key, Value{doc: v.doc, from: at, to: end}) {
+		if !yield(key, Value{doc: v.doc, from: at, to: end, entry: entry}) {
 			return
 		}
 		at = skipSpace(b, skipSpace(b, end)+1)

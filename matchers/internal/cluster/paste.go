@@ -1,0 +1,181 @@
+package cluster
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/prow-lookout/lookout/matchers/internal/object"
+	"github.com/prow-lookout/lookout/matchers/internal/timeline"
+)
+
+const (
+	// incidentGap parts two incidents. It is more than any difference between time zones.
+	incidentGap = 24 * time.Hour
+	// incidentReach is how far from a time the text around it is taken to be about that time.
+	incidentReach = 1000
+	// pastedLeadUp is how long before a known cause began a pasted line may still bear on it.
+	pastedLeadUp = 20 * time.Minute
+)
+
+// A stretch is a part of a paste, with its time if it has one.
+type stretch struct {
+	from, to int
+	at       time.Time
+}
+
+// A pasted text is kept to tell later which of its parts are over.
+type pasted struct {
+	text object.Text
+	// over holds what the text itself shows to be stale or another incident's,
+	// and timed the log lines and events.
+	over, timed []stretch
+	// whole says that the text is a well-formed object, and stateOnly that it holds little but state.
+	whole, stateOnly bool
+}
+
+// AddPaste reads a text that a person wrote or pasted, as UTF-8 with its lines intact.
+func (c *Collector) AddPaste(path, text string) {
+	p := &pasted{text: restore(path, text)}
+	if p.whole = c.addWhole(path, text); p.whole {
+		p.stateOnly = true
+	} else {
+		c.addFragments(p)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.pastes = append(c.pastes, p)
+}
+
+func restore(path, text string) object.Text {
+	p := passage(object.Verbatim(path, 1, text))
+	return object.Text{File: path, Line: 1, S: p.Text, Breaks: p.Breaks}
+}
+
+// addWhole reads a text that is nothing but objects as oc prints them, and reports whether it was one.
+func (c *Collector) addWhole(path, text string) bool {
+	head := strings.TrimLeft(text, "\ufeff- \r\n")
+	if !strings.HasPrefix(head, "apiVersion:") && !strings.HasPrefix(head, "kind:") && !strings.HasPrefix(head, "{") {
+		return false
+	}
+	var found []*object.Object
+	understood := true
+	err := object.Each(path, strings.NewReader(text), c.yaml, func(v object.Value) *object.Object { return object.Read(v, "") }, func(o *object.Object) {
+		understood = understood && o.Name != "" && isRead(o.Kind) && len(o.Conditions)+len(o.Revisions) > 0 || c.testsKind(o.Kind)
+		found = append(found, o)
+	})
+	if err != nil || !understood || len(found) == 0 {
+		return false
+	}
+	for _, o := range found {
+		c.addObject(o)
+	}
+	return true
+}
+
+func (c *Collector) addFragments(p *pasted) {
+	var records timeline.Records
+	entries := timeline.Entries(p.text.S)
+	for _, e := range entries {
+		if in := timeline.ParseInterval(e.Text(p.text), e.At); in != nil {
+			records.Quoted(in, "")
+		}
+	}
+	// The failure that a test reported is what the text is about.
+	if i := slices.IndexFunc(records.Changes, func(c timeline.Change) bool { return c.Blamed }); i >= 0 {
+		failure := records.Changes[i].Widen(incidentGap, incidentGap)
+		p.over = otherIncidents(entries, failure, len(p.text.S))
+		records.Changes = slices.DeleteFunc(records.Changes, func(c timeline.Change) bool { return !failure.Holds(c.From) })
+	}
+	for _, half := range pastHalves(p.text.S) {
+		p.over = append(p.over, stretch{from: half[0], to: half[1]})
+	}
+	for _, e := range entries {
+		if !p.isOver(e.From) {
+			records.Log(e.Text(p.text), e.At, e.Host)
+		}
+		// A time within a line is one that the line speaks of, not the line's own.
+		if e.From == 0 || p.text.S[e.From-1] == '\n' {
+			p.timed = append(p.timed, stretch{e.From, e.To, e.At})
+		}
+	}
+	found := slices.DeleteFunc(append(p.readFields(), p.readTables()...), func(f fragment) bool { return p.isOver(f.at) })
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.keep(records)
+	for _, f := range found {
+		c.advance(lastSeen(f.Object))
+		c.objects[identity{f.Kind, "", f.Name, p.text.File + strconv.Itoa(f.at)}] = f.Object
+	}
+}
+
+// otherIncidents returns the stretches that are nearest to a time outside the incident.
+func otherIncidents(entries []timeline.Entry, incident timeline.Span, end int) []stretch {
+	var over []stretch
+	for i, e := range entries {
+		if incident.Holds(e.At) {
+			continue
+		}
+		s := stretch{from: max(0, e.From-incidentReach), to: min(end, max(e.To, e.From+incidentReach))}
+		if i > 0 {
+			s.from = max(s.from, (entries[i-1].To+e.From)/2)
+		}
+		if i+1 < len(entries) {
+			s.to = min(s.to, (e.To+entries[i+1].From)/2)
+		}
+		over = append(over, s)
+	}
+	return over
+}
+
+func (p *pasted) isOver(offset int) bool {
+	return slices.ContainsFunc(p.over, func(s stretch) bool { return s.from <= offset && offset < s.to })
+}
+
+// A standing holds a paste's letters and digits: all of them, and those of the parts that are not over.
+type standing struct{ all, live string }
+
+func (p *pasted) standing(j *judge) standing {
+	s := standing{all: bare(p.text.S)}
+	if p.whole {
+		// In an object, only what a fault says is a complaint. The rest is its spec and its history.
+		for _, f := range j.faults {
+			s.live += bare(passage(object.Text{S: f.said()}).Text) + "|"
+		}
+		return s
+	}
+	over := slices.Clone(p.over)
+	if len(j.causes) > 0 && j.causes[0].tree != nil && j.causes[0].tree.root.best.isSpecific() {
+		since := j.causes[0].tree.since
+		for _, t := range p.timed {
+			if timeline.Dated(since) && timeline.Dated(t.at) && t.at.Before(since.Add(-pastedLeadUp)) {
+				over = append(over, t)
+			}
+		}
+	}
+	live := []byte(p.text.S)
+	for _, o := range over {
+		clear(live[o.from:o.to])
+	}
+	s.live = bare(string(live))
+	return s
+}
+
+// bare keeps what no quoting or wrapping changes. A NUL stands for text that was taken out.
+func bare(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r == 0 || unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return -1
+	}, s)
+}
+
+// Over reports whether match, a piece of the decoded text of the paste at path,
+// occurs there only in stretches that are stale or belong to another incident.
+func (j *Judgement) Over(path, match string) bool {
+	s, m := j.pastes[path], bare(match)
+	return m != "" && strings.Contains(s.all, m) && !strings.Contains(s.live, m)
+}
