@@ -28,6 +28,7 @@ import (
 var (
 	ErrUnfinished = errors.New("has not finished")
 	ErrRestricted = errors.New("is restricted, and no audience in the configuration clears it to be shown here")
+	ErrCrashed    = errors.New("triage crashed, which is a bug in Lookout")
 	ErrOffline    = errors.New("not fetched because of --offline")
 )
 

@@ -92,7 +92,7 @@ func (s *shared[T]) run(ctx context.Context, t *task[T], w work[T]) {
 	defer func() {
 		if v := recover(); v != nil {
 			slog.Error("triage crashed", "input", t.key, "panic", v, "stack", string(debug.Stack()))
-			t.err = fmt.Errorf("triage crashed, which is a bug in Lookout: %v", v)
+			t.err = fmt.Errorf("%w: %v", ErrCrashed, v)
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
