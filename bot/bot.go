@@ -3,3 +3,147 @@
 // durable job, and every answer is posted once and afterwards edited. It may
 // import any package of ours but cmd.
 package bot
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/slack-go/slack"
+
+	"github.com/prow-lookout/lookout/bot/internal/digests"
+	"github.com/prow-lookout/lookout/bot/internal/githubpr"
+	"github.com/prow-lookout/lookout/bot/internal/metrics"
+	"github.com/prow-lookout/lookout/bot/internal/outbox"
+	"github.com/prow-lookout/lookout/bot/internal/prowwatch"
+	"github.com/prow-lookout/lookout/bot/internal/queue"
+	"github.com/prow-lookout/lookout/bot/internal/slackapp"
+	"github.com/prow-lookout/lookout/bot/internal/slackpost"
+	"github.com/prow-lookout/lookout/bot/internal/web"
+	"github.com/prow-lookout/lookout/fetchers/tracker"
+	"github.com/prow-lookout/lookout/internal/bugs"
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/digest"
+	"github.com/prow-lookout/lookout/internal/history"
+	"github.com/prow-lookout/lookout/internal/pipeline"
+	"github.com/prow-lookout/lookout/internal/store"
+	"github.com/prow-lookout/lookout/signatures"
+)
+
+// Options say what a bot works with. Secrets other than Slack's come from the environment.
+type Options struct {
+	Config     *config.Config
+	DB         *store.DB
+	Signatures *signatures.Library
+	Logger     *slog.Logger
+	Slack      SlackSecrets
+	// DryRun logs what would be posted, and posts nothing.
+	DryRun bool
+	// Listening, if set, is given the addresses of the webhooks and of the pages once the bot is ready.
+	Listening func(webhooks, pages string)
+}
+
+// SlackSecrets are the credentials of the Slack app. Without a BotToken the bot leaves Slack alone.
+type SlackSecrets struct {
+	BotToken string
+	// AppToken turns on Socket Mode, and SigningSecret the Events API.
+	AppToken, SigningSecret string
+}
+
+// A server is a bot that is put together and ready to run.
+type server struct {
+	Options
+	metrics  *metrics.Metrics
+	queue    *queue.Queue
+	outbox   *outbox.Outbox
+	history  *history.History
+	bugs     *bugs.Index
+	trackers *tracker.Trackers
+	pipeline *pipeline.Pipeline
+	prow     *prowwatch.Watcher
+	slack    *slackapp.App // nil without a bot token
+
+	// webhooks may face the internet. pages must not.
+	webhooks, pages *http.ServeMux
+	working         atomic.Bool
+}
+
+func newServer(opts Options) (*server, error) {
+	cfg, db := opts.Config, opts.DB
+	trackers, err := tracker.Open(cfg)
+	if err != nil {
+		return nil, err
+	}
+	s := &server{
+		Options: opts, metrics: metrics.New(), trackers: trackers, webhooks: http.NewServeMux(), pages: http.NewServeMux(),
+		history: history.New(db, opts.Signatures), bugs: bugs.New(db, opts.Signatures, cfg),
+	}
+	s.pipeline = pipeline.New(pipeline.Parts{Config: cfg, Signatures: opts.Signatures, History: s.history, Bugs: s.bugs, Trackers: trackers})
+	s.queue = queue.New(db, queue.Options{
+		Workers: map[queue.Lane]int{queue.Asked: cfg.Server.Queue.Workers, queue.Background: cfg.Server.Queue.BackgroundWorkers},
+		Lease:   cfg.Server.Queue.Lease, Grace: cfg.Server.Queue.Grace,
+		Logger: opts.Logger, Observe: s.metrics.Job, SetAside: s.reportSetAside,
+	})
+	s.outbox = outbox.New(db, s.queue, outbox.Options{DryRun: opts.DryRun, Budget: cfg.Server.Budget, Spent: s.reportSpent, Logger: opts.Logger})
+	s.scheduleUpkeep()
+
+	maker := digest.NewMaker(s.history, s.bugs, cfg)
+	s.webhooks.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
+	s.webhooks.HandleFunc("GET /readyz", s.ready)
+	s.pages.Handle("GET /metrics", s.metrics.Handler(s.queue, s.bugs, maker, opts.Logger))
+	s.pages.Handle("/", web.New(web.Parts{
+		Config: cfg, Signatures: opts.Signatures, History: s.history, Bugs: s.bugs, Pipeline: s.pipeline, Logger: opts.Logger,
+	}))
+	return s, errors.Join(s.addSlack(), s.addWatchers(), digests.Schedule(s.queue, s.outbox, db, maker, cfg))
+}
+
+func (s *server) addSlack() error {
+	cfg, secrets := s.Config, s.Slack
+	if secrets.BotToken == "" {
+		posts := len(cfg.Digests)+len(cfg.Prow.Routes) > 0 || cfg.Slack.Alerts != ""
+		if secrets != (SlackSecrets{}) || len(cfg.Slack.Watch) > 0 || posts && !s.DryRun {
+			return errors.New("SLACK_BOT_TOKEN is not set, and the configuration or another secret asks for Slack")
+		}
+		s.Logger.Info("Slack is off: SLACK_BOT_TOKEN is not set")
+		return nil
+	}
+	client := slackpost.NewClient(cfg.Slack, secrets.BotToken, slack.OptionAppLevelToken(secrets.AppToken))
+	s.outbox.Register("slack", slackpost.New(client))
+	s.slack = slackapp.New(slackapp.Parts{
+		Config: cfg, Client: client, DB: s.DB, Queue: s.queue, Outbox: s.outbox, Pipeline: s.pipeline, Signatures: s.Signatures,
+		History: s.history, Bugs: s.bugs, Trackers: s.trackers, Logger: s.Logger, DryRun: s.DryRun,
+	})
+	if secrets.SigningSecret != "" {
+		s.slack.Mount(s.webhooks, secrets.SigningSecret)
+	} else if secrets.AppToken == "" {
+		s.Logger.Warn("Lookout can post to Slack but hears nothing: set SLACK_APP_TOKEN or SLACK_SIGNING_SECRET")
+	}
+	return nil
+}
+
+func (s *server) addWatchers() error {
+	s.prow = prowwatch.New(prowwatch.Deps{
+		Config: s.Config, DB: s.DB, Queue: s.queue, Outbox: s.outbox, Pipeline: s.pipeline, History: s.history, Bugs: s.bugs, Logger: s.Logger,
+	})
+	github, err := githubpr.New(githubpr.Deps{
+		Config: s.Config, DB: s.DB, Queue: s.queue, Outbox: s.outbox, GitHub: s.trackers.GitHub.Client, Watcher: s.prow, History: s.history, Logger: s.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	s.webhooks.Handle("POST /github/webhook", github)
+	return nil
+}
+
+func (s *server) scheduleUpkeep() {
+	s.queue.Every("bugs-sync", bugs.SyncEvery, func(ctx context.Context) error {
+		return s.bugs.Sync(ctx, s.trackers.Sources(), bugs.SyncOptions{})
+	})
+	s.queue.Every("prune", time.Hour, func(ctx context.Context) error {
+		_, err := s.history.Prune(ctx, s.Config.History.Retention())
+		return errors.Join(err, s.queue.Prune(ctx), s.outbox.Prune(ctx))
+	})
+}

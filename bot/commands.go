@@ -3,14 +3,16 @@ package bot
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/prow-lookout/lookout/bot/internal/outbox"
+	"github.com/prow-lookout/lookout/bot/internal/digests"
+	"github.com/prow-lookout/lookout/bot/internal/githubpr"
+	"github.com/prow-lookout/lookout/bot/internal/prowwatch"
 	"github.com/prow-lookout/lookout/bot/internal/queue"
 	"github.com/prow-lookout/lookout/bot/internal/slackpost"
 	"github.com/prow-lookout/lookout/internal/config"
-	"github.com/prow-lookout/lookout/internal/render"
+	"github.com/prow-lookout/lookout/internal/digest"
 	"github.com/prow-lookout/lookout/internal/store"
 )
 
@@ -19,9 +21,9 @@ import (
 // deliveryPatience is how long a command waits for its own posts.
 const deliveryPatience = 30 * time.Second
 
-// PostToSlack posts a message in a channel, and any others in its thread, and
-// waits until they are there. A second call with the same key edits them.
-func PostToSlack(ctx context.Context, db *store.DB, cfg *config.Config, channel, key string, messages ...render.SlackMessage) error {
+// PostDigest posts a digest in a Slack channel, and waits until it is there. A
+// second call with the same key edits it.
+func PostDigest(ctx context.Context, db *store.DB, cfg *config.Config, channel, key string, d *digest.Digest) error {
 	token, err := config.Secret("SLACK_BOT_TOKEN")
 	if err != nil {
 		return err
@@ -33,11 +35,7 @@ func PostToSlack(ctx context.Context, db *store.DB, cfg *config.Config, channel,
 	o.Register("slack", slackpost.New(slackpost.NewClient(cfg.Slack, token)))
 	ctx, cancel := context.WithTimeout(ctx, deliveryPatience)
 	defer cancel()
-	for i, m := range messages {
-		post := outbox.Post{To: slackpost.To(channel), Key: key, Body: slackpost.Body(m)}
-		if i > 0 {
-			post.Key, post.Under = fmt.Sprintf("%s/%d", key, i), key
-		}
+	for _, post := range digests.Posts(d, channel, key) {
 		if err := o.Send(ctx, post); err != nil {
 			return err
 		}
@@ -48,6 +46,9 @@ func PostToSlack(ctx context.Context, db *store.DB, cfg *config.Config, channel,
 // ForgetRun wipes the posts that show a run and returns their number. A bot on
 // this database deletes them from their services, at once or when it next starts.
 func ForgetRun(ctx context.Context, db *store.DB, job, buildID string) (posts int, err error) {
+	if err := errors.Join(prowwatch.Forget(ctx, db, job, buildID), githubpr.Forget(ctx, db, job, buildID)); err != nil {
+		return 0, err
+	}
 	return idleOutbox(db).Forget(ctx, outbox.Run(job, buildID))
 }
 

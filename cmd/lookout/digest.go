@@ -79,8 +79,7 @@ func (a *app) digest(cmd *cobra.Command, f digestFlags) error {
 	}
 	// Posting one period again edits the first post.
 	key := fmt.Sprintf("digest/asked/%s/%s/%s", d.From.Format(time.RFC3339), d.To.Format(time.RFC3339), d.Jobs)
-	summary, thread := d.Slack()
-	if err := bot.PostToSlack(ctx, a.db, cfg, f.channel, key, append([]render.SlackMessage{summary}, thread...)...); err != nil {
+	if err := bot.PostDigest(ctx, a.db, cfg, f.channel, key, d); err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "Posted to %s.\n", f.channel)

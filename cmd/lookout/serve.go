@@ -1,5 +1,68 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"log/slog"
+	"os"
 
-func serveCommand(*app) *cobra.Command { return &cobra.Command{Use: "serve"} }
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/prow-lookout/lookout/bot"
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/redact"
+)
+
+func serveCommand(a *app) *cobra.Command {
+	var opts bot.Options
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the bot: Slack, Prow, Jira, GitHub, digests and the web pages",
+		Long: `Run the bot until SIGTERM or an interrupt.
+
+Slack needs SLACK_BOT_TOKEN, and either SLACK_APP_TOKEN for Socket Mode or
+SLACK_SIGNING_SECRET for the Events API. The rest is set in the configuration.
+Logs go to stderr: as text on a terminal, and otherwise as JSON.`,
+		Example: `  SLACK_BOT_TOKEN=xoxb-… SLACK_APP_TOKEN=xapp-… lookout serve
+  lookout serve --config lookout.yaml --signatures team-signatures
+  lookout serve --config lookout.yaml --dry-run --db trial.db`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if a.offline {
+				return usagef("serve cannot work with --offline; --dry-run keeps it from posting")
+			}
+			opts.Logger = serverLogger()
+			slog.SetDefault(opts.Logger)
+			if opts.Config, err = a.config(); err != nil {
+				return err
+			}
+			if opts.Slack, err = slackSecrets(); err != nil {
+				return err
+			}
+			if opts.Signatures, err = a.signatures(); err != nil {
+				return err
+			}
+			if opts.DB, err = a.store(cmd.Context()); err != nil {
+				return err
+			}
+			return bot.Serve(cmd.Context(), opts)
+		},
+	}
+	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "log what would be posted, and post nothing")
+	return cmd
+}
+
+func serverLogger() *slog.Logger {
+	var handler slog.Handler = slog.NewJSONHandler(os.Stderr, nil)
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		handler = slog.NewTextHandler(os.Stderr, nil)
+	}
+	return slog.New(redact.Handler(handler))
+}
+
+func slackSecrets() (bot.SlackSecrets, error) {
+	botToken, botErr := config.Secret("SLACK_BOT_TOKEN")
+	appToken, appErr := config.Secret("SLACK_APP_TOKEN")
+	signing, signingErr := config.Secret("SLACK_SIGNING_SECRET")
+	return bot.SlackSecrets{BotToken: botToken, AppToken: appToken, SigningSecret: signing}, errors.Join(botErr, appErr, signingErr)
+}

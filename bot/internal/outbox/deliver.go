@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -94,7 +95,7 @@ func (o *Outbox) write(ctx context.Context, d Destination, p *post) error {
 		case err != nil && !errors.Is(err, sql.ErrNoRows):
 			return err
 		case parent.remote != "":
-			p.Thread = parent.remote
+			p.Thread = cmp.Or(parent.Thread, parent.remote) // threads do not nest
 		case p.remote != "": // it can be edited and deleted without its parent
 		case parent.sent < parent.version:
 			// The longer the parent has been held up, the less often we look.

@@ -1,7 +1,7 @@
 // Package outbox posts once and afterwards edits. A caller stores what a post
 // should say; a queued delivery makes the service agree, through crashes,
 // throttling and answers that never arrive, and within each destination's
-// budget. Of ours it imports queue, store and report.
+// budget. Of ours it imports queue, store, ref and report.
 package outbox
 
 import (

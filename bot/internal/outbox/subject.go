@@ -3,6 +3,7 @@ package outbox
 import (
 	"strings"
 
+	"github.com/prow-lookout/lookout/fetchers/ref"
 	"github.com/prow-lookout/lookout/report"
 )
 
@@ -21,6 +22,9 @@ func About(reports ...*report.Report) []Subject {
 	for _, r := range reports {
 		if r.Run != nil {
 			all = append(all, Run(r.Run.Job, r.Run.BuildID))
+		}
+		if b, err := ref.ParseBug(r.Input); err == nil {
+			all = append(all, Bug(ref.Bug{Tracker: b.Tracker, ID: b.ID}.String()))
 		}
 		for _, b := range r.Bugs {
 			all = append(all, Bug(b.ID))

@@ -1,6 +1,6 @@
 // Package slackpost is the outbox's way to Slack: the body of a post, the
 // buttons under an answer, and the Destination that writes them. Of ours it
-// imports outbox, render, history, config, httpclient and report.
+// imports outbox, ref, render, history, config, httpclient and report.
 package slackpost
 
 import (
@@ -10,6 +10,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/prow-lookout/lookout/bot/internal/outbox"
+	"github.com/prow-lookout/lookout/fetchers/ref"
 	"github.com/prow-lookout/lookout/internal/history"
 	"github.com/prow-lookout/lookout/internal/render"
 	"github.com/prow-lookout/lookout/report"
@@ -32,6 +33,8 @@ const (
 	MakeSignature Action = "signature"
 	UndoLink      Action = "undo-link"
 	Unmute        Action = "unmute"
+	// OpenLink is a button that only leads somewhere. Slack reports its presses all the same.
+	OpenLink Action = "open"
 )
 
 // Button returns a button.
@@ -42,7 +45,7 @@ func Button(action Action, label, value string) *slack.ButtonBlockElement {
 // A Card is what the buttons of a post act on. It is kept with the post in the
 // outbox and never sent, so it is wiped when the post is.
 type Card struct {
-	// Subject is what votes are about.
+	// Subject is the run or the bug that was triaged. A paste has none.
 	Subject     string             `json:"subject,omitempty"`
 	About       []outbox.Subject   `json:"about,omitempty"`
 	Restriction report.Restriction `json:"restriction,omitempty"`
@@ -63,9 +66,11 @@ func Text(spans ...render.Span) string {
 
 // Answer returns the body for a message that sums up r, with the buttons for r under it.
 func Answer(summary render.SlackMessage, r *report.Report) string {
-	card := &Card{Subject: r.Input, About: outbox.About(r), Restriction: r.Restriction, Cause: r.Top(), Run: r.Run, Bugs: r.Bugs}
+	card := &Card{About: outbox.About(r), Restriction: r.Restriction, Cause: r.Top(), Run: r.Run, Bugs: r.Bugs}
 	if r.Run != nil {
 		card.Subject = history.Subject(r.Run.Job, r.Run.BuildID)
+	} else if b, err := ref.ParseBug(r.Input); err == nil {
+		card.Subject = ref.Bug{Tracker: b.Tracker, ID: b.ID}.String()
 	}
 	var buttons []slack.BlockElement
 	if _, detail := render.Slack(r); detail != nil {

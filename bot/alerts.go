@@ -1,0 +1,56 @@
+package bot
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/prow-lookout/lookout/bot/internal/outbox"
+	"github.com/prow-lookout/lookout/bot/internal/slackpost"
+	"github.com/prow-lookout/lookout/internal/redact"
+	"github.com/prow-lookout/lookout/internal/render"
+)
+
+// alert tells the operators' channel, if there is one, once an hour for each topic.
+func (s *server) alert(ctx context.Context, topic, text string) {
+	if s.Config.Slack.Alerts == "" {
+		return
+	}
+	err := s.outbox.Put(ctx, outbox.Post{
+		To: slackpost.To(s.Config.Slack.Alerts), Key: "alert/" + topic + "/" + s.queue.Now().UTC().Format("2006-01-02T15"),
+		Body: slackpost.Text(render.Plain(text)), Perishable: true,
+	})
+	if err != nil {
+		s.Logger.Warn("an alert could not be stored", "topic", topic, "error", err)
+	}
+}
+
+// reportSetAside names no more than the kind, because a job's id and error may be restricted.
+func (s *server) reportSetAside(ctx context.Context, kind, _, _ string) {
+	s.alert(ctx, "job/"+kind, fmt.Sprintf("A job of the kind %s has failed and was given up. “lookout jobs list” shows why.", kind))
+}
+
+func (s *server) reportBrokenSignatures(ctx context.Context, err error) {
+	s.Logger.Error("the changed signatures do not load, so the last good ones stay", "error", err)
+	why := redact.String(err.Error())
+	s.alert(ctx, fmt.Sprintf("signatures/%.8x", sha256.Sum256([]byte(why))), "The changed signatures do not load, so the last good ones stay: "+render.Clip(why, 1000))
+}
+
+// reportSpent says so in a channel itself. A project or a repository has no such place.
+func (s *server) reportSpent(ctx context.Context, destination string, until time.Time) {
+	s.metrics.BudgetSpent(destination)
+	budget, clock := s.Config.Server.Budget(destination), until.UTC().Format("15:04 MST")
+	if destination != slackpost.To(s.Config.Slack.Alerts) {
+		s.alert(ctx, "budget/"+destination, fmt.Sprintf("%s has had its budget of %d writes this hour, and gets no more until %s.", destination, budget, clock))
+	}
+	if !strings.HasPrefix(destination, slackpost.To("")) {
+		return
+	}
+	err := s.outbox.Notice(ctx, outbox.Post{To: destination, Key: "budget/" + until.UTC().Format(time.RFC3339), Body: slackpost.Text(render.Plainf(
+		"I have written here %d times this hour, which is my limit. I am quiet until %s, and will then answer what I was asked meanwhile.", budget, clock))})
+	if err != nil {
+		s.Logger.Warn("the notice of a spent budget could not be stored", "to", destination, "error", err)
+	}
+}

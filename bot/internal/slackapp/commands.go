@@ -1,0 +1,101 @@
+package slackapp
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+	"strings"
+
+	"github.com/prow-lookout/lookout/bot/internal/digests"
+	"github.com/prow-lookout/lookout/bot/internal/outbox"
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/digest"
+	"github.com/prow-lookout/lookout/internal/render"
+	"github.com/prow-lookout/lookout/report"
+)
+
+const searchResults = 8
+
+func help() render.Doc {
+	d := sentence(render.Plain("I name the likely cause of a CI failure, and its prior bugs. Mention me, message me or use /lookout with:"))
+	d.Add(render.Item, render.Plain("links to Prow runs, or to Jira, Bugzilla or GitHub issues"))
+	d.Add(render.Item, render.Plain("a pasted error, or an uploaded log or must-gather"))
+	d.Add(render.Item, render.Plain("nothing, in a thread: I read its first message"))
+	d.Add(render.Item, render.Bold("search"), render.Plain(" and some words, to find bugs"))
+	d.Add(render.Item, render.Bold("digest"), render.Plain(" for the last day's upgrade failures, or with a pattern of job names"))
+	return d
+}
+
+func (a *App) offerHelp(ctx context.Context, m message, because string) error {
+	d := help()
+	if because != "" {
+		d = append(sentence(render.Plain(because)), d...)
+	}
+	post := m.say(m.answerKey(0), d)
+	post.Interim = true // it gives way when the message is edited into a request
+	return a.Outbox.Put(ctx, post)
+}
+
+func (a *App) search(ctx context.Context, m message, words string) error {
+	if words == "" {
+		return a.offerHelp(ctx, m, "Say what to search for.")
+	}
+	found, err := a.Bugs.Search(ctx, words, searchResults, a.clearance(m.spot))
+	if err != nil {
+		return err
+	}
+	status, err := a.Bugs.Status(ctx)
+	if err != nil {
+		return err
+	}
+	words = render.Clip(words, 100)
+	d := sentence(render.Plainf("Bugs that match “%s”:", words))
+	if status.Bugs == 0 {
+		d = sentence(render.Plain("My bug index is empty. An operator fills it by configuring a tracker, or with lookout bugs import."))
+	} else if len(found) == 0 {
+		d = sentence(render.Plainf("No bug matches “%s”.", words))
+	}
+	for _, b := range found {
+		d.Add(render.Item, describeBug(b)...)
+	}
+	post := m.say(m.answerKey(0), d)
+	post.About = outbox.About(&report.Report{Bugs: found})
+	return a.Outbox.Put(ctx, post)
+}
+
+func describeBug(b report.Bug) []render.Span {
+	spans := []render.Span{render.Link(b.ID, b.URL)}
+	if b.Title != "" {
+		spans = append(spans, render.Plain(" "+render.Clip(b.Title, 150)))
+	}
+	if b.Status != "" {
+		spans = append(spans, render.Plainf(" (%s)", b.Status))
+	}
+	return spans
+}
+
+// digest answers with the digest that which names, or of the jobs that it
+// matches. Without it, that is the channel's own digest, if it has one.
+func (a *App) digest(ctx context.Context, m message, which string) error {
+	query, err := digest.ParseQuery(strings.Trim(which, "`"), "", "")
+	own := func(d config.Digest) bool { return d.Name == which || which == "" && d.Channel == m.Channel }
+	if i := slices.IndexFunc(a.Config.Digests, own); i >= 0 {
+		query = digest.Query{Name: a.Config.Digests[i].Name, Jobs: a.Config.Digests[i].Jobs}
+	} else if err != nil {
+		return a.offerHelp(ctx, m, "I cannot make that digest: "+err.Error())
+	}
+	d, err := digest.NewMaker(a.History, a.Bugs, a.Config).Make(ctx, query, a.clearance(m.spot))
+	if err != nil {
+		return err
+	}
+	posts := digests.Posts(d, m.Channel, m.answerKey(0))
+	posts[0].Thread = m.Thread // the rest go under it, and so into the same thread
+	return a.DB.Update(ctx, func(tx *sql.Tx) error {
+		for _, post := range posts {
+			if err := a.Outbox.PutTx(ctx, tx, post); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

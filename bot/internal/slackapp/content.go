@@ -1,0 +1,163 @@
+package slackapp
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/prow-lookout/lookout/fetchers/ref"
+	"github.com/prow-lookout/lookout/internal/redact"
+)
+
+// content is what a message holds, free of Slack's markup.
+type content struct {
+	// Text is what was typed or pasted, without mentions.
+	Text string `json:"text,omitempty"`
+	// Links are those of the text. Embedded are those of its blocks and attachments.
+	Links    []string `json:"links,omitempty"`
+	Embedded []string `json:"embedded,omitempty"`
+	Files    []file   `json:"files,omitempty"`
+}
+
+// A file is an upload.
+type file struct {
+	ID   string `json:"id"`
+	Name string `json:"name,omitempty"`
+	Type string `json:"mimetype,omitempty"`
+}
+
+func (p posting) content() content {
+	c := content{Text: plain(p.Text), Links: links(p.Text)}
+	for _, raw := range []json.RawMessage{p.Blocks, p.Attachments} {
+		var tree any
+		if json.Unmarshal(raw, &tree) == nil {
+			c.Embedded = append(c.Embedded, linksIn(tree)...)
+		}
+	}
+	for _, f := range p.Files {
+		// A screenshot beside a link is no second request.
+		if kind, _, _ := strings.Cut(f.Type, "/"); kind != "image" && kind != "video" && kind != "audio" {
+			c.Files = append(c.Files, f)
+		}
+	}
+	return c
+}
+
+func links(text string) []string {
+	found := ref.Links(text)
+	for i, link := range found {
+		found[i] = redact.String(link)
+	}
+	return found
+}
+
+// linksIn returns the links in all the strings of a decoded JSON value.
+func linksIn(value any) (found []string) {
+	switch v := value.(type) {
+	case string:
+		return links(v)
+	case []any:
+		for _, item := range v {
+			found = append(found, linksIn(item)...)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			found = append(found, linksIn(v[key])...)
+		}
+	}
+	return found
+}
+
+// markup matches a mention, or a link with its optional label.
+var markup = regexp.MustCompile(`<([@#!]|[a-z][a-z0-9+.-]*:)([^<>|]*)(?:\|([^<>]*))?>`)
+
+// plain returns text as its author typed or pasted it. Slack wraps whatever
+// looks like a host or an address, also in a log, and that would hide the log's
+// messages from the signatures.
+func plain(text string) string {
+	text = markup.ReplaceAllStringFunc(text, func(match string) string {
+		switch m := markup.FindStringSubmatch(match); {
+		case len(m[1]) == 1:
+			return ""
+		case m[3] != "":
+			return m[3]
+		default:
+			return m[1] + m[2]
+		}
+	})
+	return strings.TrimSpace(strings.NewReplacer("&lt;", "<", "&gt;", ">", "&amp;", "&", "\u00a0", " ").Replace(text))
+}
+
+// command returns the first word in lower case, and the rest.
+func (c content) command() (word, rest string) {
+	text := strings.TrimLeft(c.Text, ":, \t\n") // as in "@lookout: help"
+	if i := strings.IndexAny(text, " \t\n"); i >= 0 {
+		text, rest = text[:i], strings.TrimSpace(text[i:])
+	}
+	return strings.ToLower(strings.TrimRight(text, ":?!.")), rest
+}
+
+// A target is one thing to triage. One of its fields is set.
+type target struct {
+	Run   *ref.Run `json:"run,omitempty"`
+	Bug   *ref.Bug `json:"bug,omitempty"`
+	File  *file    `json:"file,omitempty"`
+	Paste string   `json:"paste,omitempty"`
+}
+
+func (t target) name() string {
+	switch {
+	case t.Run != nil:
+		return t.Run.Job + " " + t.Run.BuildID
+	case t.Bug != nil:
+		return ref.Bug{Tracker: t.Bug.Tracker, ID: t.Bug.ID}.String()
+	case t.File != nil && t.File.Name != "":
+		return t.File.Name
+	case t.File != nil:
+		return "the file"
+	}
+	return "the pasted text"
+}
+
+func runsIn(text string) (targets []target) {
+	for _, r := range ref.Runs(text) {
+		targets = append(targets, target{Run: &r})
+	}
+	return targets
+}
+
+func bugsIn(text string, projects ...string) (targets []target) {
+	for _, b := range ref.Bugs(text, projects...) {
+		targets = append(targets, target{Bug: &b})
+	}
+	return targets
+}
+
+// named returns the runs, bugs and files that c names. Bare keys count in the given Jira projects.
+func (c content) named(projects []string) []target {
+	text := strings.Join(c.Links, "\n")
+	targets := append(runsIn(text), bugsIn(text+"\n"+c.Text, projects...)...)
+	for _, f := range c.Files {
+		targets = append(targets, target{File: &f})
+	}
+	if len(targets) > 0 { // then what is embedded is a preview of these
+		return targets
+	}
+	text = strings.Join(c.Embedded, "\n")
+	return append(runsIn(text), bugsIn(text)...)
+}
+
+// noteworthy returns what deserves an answer that nobody asked for: the runs of
+// a bot's notification, or else links to bugs.
+func (m message) noteworthy() []target {
+	if !m.FromBot {
+		return bugsIn(strings.Join(m.Links, "\n"))
+	}
+	text := strings.Join(slices.Concat(m.Links, m.Embedded), "\n")
+	if runs := runsIn(text); len(runs) > 0 {
+		return runs
+	}
+	return bugsIn(text)
+}

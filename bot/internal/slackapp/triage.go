@@ -1,0 +1,213 @@
+package slackapp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/prow-lookout/lookout/bot/internal/outbox"
+	"github.com/prow-lookout/lookout/bot/internal/queue"
+	"github.com/prow-lookout/lookout/bot/internal/slackpost"
+	"github.com/prow-lookout/lookout/fetchers/prow"
+	"github.com/prow-lookout/lookout/internal/pipeline"
+	"github.com/prow-lookout/lookout/internal/redact"
+	"github.com/prow-lookout/lookout/internal/render"
+	"github.com/prow-lookout/lookout/report"
+)
+
+const (
+	// longestRun is how long after its start an unfinished run is still waited for.
+	longestRun = 24 * time.Hour
+	// A run that is going is looked at ever less often, within these bounds.
+	soonestLook, latestLook = 2 * time.Second, time.Minute
+)
+
+// A task is the triage of one target, and the post that answers it.
+type task struct {
+	spot
+	target
+	Key string `json:"key"`
+}
+
+func (t task) about() []outbox.Subject {
+	switch {
+	case t.Run != nil:
+		return []outbox.Subject{outbox.Run(t.Run.Job, t.Run.BuildID)}
+	case t.Bug != nil:
+		return []outbox.Subject{outbox.Bug(t.name())}
+	}
+	return nil
+}
+
+func (t task) finally(d render.Doc) outbox.Post {
+	post := t.say(t.Key, d)
+	post.About = t.about()
+	return post
+}
+
+func (t task) meanwhile(d render.Doc) outbox.Post {
+	post := t.finally(d)
+	post.Interim = true
+	return post
+}
+
+// answer triages what a person asked about. Whatever happens, they are told.
+func (a *App) answer(ctx context.Context, req queue.Request[task]) error {
+	t := req.Args
+	r, err := a.triage(ctx, t, func(early *report.Report) {
+		post := t.meanwhile(render.Summary(early))
+		post.About = append(post.About, outbox.About(early)...)
+		_ = a.Outbox.Put(ctx, post) // the full answer follows either way
+	})
+	switch wait := a.wait(req, r, err); {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case wait != nil:
+		if err := a.Outbox.Put(ctx, t.meanwhile(sentence(render.Plainf("%s is still running. I will answer here when it ends.", t.name())))); err != nil {
+			return err
+		}
+		return wait
+	case errors.Is(err, queue.ErrCrashed):
+		return queue.Permanent(err)
+	case pipeline.Temporary(err), errors.Is(err, errDownload):
+		if req.Failures == 1 { // one hiccup is not worth a word
+			_ = a.Outbox.Put(ctx, t.meanwhile(sentence(render.Plainf("I cannot read %s yet, and keep trying: %s", t.name(), redact.String(err.Error())))))
+		}
+		return err
+	case err != nil:
+		return a.Outbox.Put(ctx, t.finally(apology(t.name(), err)))
+	}
+	return a.Outbox.Put(ctx, a.summary(t, r))
+}
+
+func (a *App) giveUpAnswering(ctx context.Context, req queue.Request[task], cause error) error {
+	return a.Outbox.Put(ctx, req.Args.finally(apology(req.Args.name(), cause)))
+}
+
+func apology(what string, cause error) render.Doc {
+	if errors.Is(cause, queue.ErrCrashed) {
+		return sentence(render.Plainf("I crashed on %s, which is a bug in Lookout. It is set aside for my operators.", what))
+	}
+	return sentence(render.Plainf("I could not triage %s: %s", what, redact.String(cause.Error())))
+}
+
+// volunteer triages what a watched channel was told of, and speaks only if that helps.
+func (a *App) volunteer(ctx context.Context, req queue.Request[task]) error {
+	t := req.Args
+	if status, err := a.Outbox.Status(ctx, slackpost.To(t.Channel), t.Key); err != nil || status.Known {
+		return err
+	}
+	r, err := a.triage(ctx, t, nil)
+	switch wait := a.wait(req, r, err); {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case wait != nil:
+		return wait
+	case errors.Is(err, queue.ErrCrashed):
+		return queue.Permanent(err)
+	case pipeline.Temporary(err):
+		return err
+	case err != nil:
+		a.Logger.Info("not answered unasked", "channel", t.Channel, "about", t.name(), "why", err)
+		return nil
+	case !worthSaying(t, r):
+		return nil
+	}
+	if top := r.Top(); top != nil {
+		if mute, err := a.History.Muted(ctx, top.Fingerprint); mute != nil || err != nil {
+			return err
+		}
+	}
+	post := a.summary(t, r)
+	post.Perishable = true
+	return a.Outbox.Put(ctx, post)
+}
+
+func worthSaying(t task, r *report.Report) bool {
+	if t.Run != nil {
+		return r.Run != nil && (r.Run.Result == report.Failure || r.Run.Result == report.Errored)
+	}
+	for _, b := range r.Bugs {
+		if b.Relation != report.Similar && b.Relation != report.Clone {
+			return true
+		}
+	}
+	return r.Top() != nil && r.Top().Confidence != report.Low
+}
+
+// wait returns a queue.Later if the outcome of a triage shows a run that is still going, and otherwise nil.
+func (a *App) wait(req queue.Request[task], r *report.Report, err error) error {
+	run := req.Args.Run
+	if run == nil || !errors.Is(err, pipeline.ErrUnfinished) && (err != nil || r.Run == nil || r.Run.Result != report.Pending) {
+		return nil
+	}
+	now, started := a.Queue.Now(), prow.StartOf(run.BuildID)
+	if started.IsZero() || started.After(req.Created) {
+		started = req.Created
+	}
+	if now.Sub(started) > longestRun {
+		return nil
+	}
+	return queue.Later(min(max(now.Sub(req.Created)/4, soonestLook), latestLook))
+}
+
+func (a *App) summary(t task, r *report.Report) outbox.Post {
+	d := render.Summary(r)
+	if t.Run != nil && r.Run != nil {
+		if page := a.Config.Web.RunURL(r.Run.Job, r.Run.BuildID); page != "" {
+			d.Add(render.Aside, render.Link("Full report", page))
+		}
+	}
+	post := t.post(t.Key, slackpost.Answer(t.message(d), r))
+	post.About = append(t.about(), outbox.About(r)...)
+	return post
+}
+
+func (a *App) triage(ctx context.Context, t task, partial func(*report.Report)) (*report.Report, error) {
+	opts := pipeline.Options{Clearance: a.clearance(t.spot), Partial: partial}
+	switch {
+	case t.Run != nil:
+		return a.Pipeline.Run(ctx, *t.Run, opts)
+	case t.Bug != nil:
+		return a.Pipeline.Bug(ctx, *t.Bug, opts)
+	case t.File != nil:
+		return a.triageUpload(ctx, t.File.ID, opts)
+	}
+	return a.Pipeline.Text(ctx, "message", strings.NewReader(t.Paste), opts)
+}
+
+var errDownload = errors.New("the download from Slack failed")
+
+// triageUpload streams a file from Slack through the pipeline.
+func (a *App) triageUpload(ctx context.Context, id string, opts pipeline.Options) (*report.Report, error) {
+	f, _, _, err := a.Client.GetFileInfoContext(ctx, id, 1, 1)
+	switch code := slackpost.Refusal(err); {
+	case code != "":
+		return nil, fmt.Errorf("the download was refused (%s)", code)
+	case err != nil:
+		return nil, fmt.Errorf("%w: %w", errDownload, err)
+	case f.IsExternal || f.URLPrivateDownload == "":
+		return nil, errors.New("it is kept outside Slack, so upload the file itself")
+	}
+	reader, writer := io.Pipe()
+	downloaded := make(chan error, 1)
+	go func() {
+		// The library sends the token to Slack's own hosts only.
+		err := a.Client.GetFileContext(ctx, f.URLPrivateDownload, writer)
+		downloaded <- err
+		writer.CloseWithError(err)
+	}()
+	defer reader.Close() // ends the download if a limit ended the reading first
+	r, err := a.Pipeline.Text(ctx, f.Name, reader, opts)
+	select {
+	case broken := <-downloaded:
+		if broken != nil {
+			return nil, fmt.Errorf("%w: %w", errDownload, broken)
+		}
+	default:
+	}
+	return r, err
+}

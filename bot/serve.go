@@ -1,0 +1,151 @@
+package bot
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/prow-lookout/lookout/internal/httpclient"
+	"github.com/prow-lookout/lookout/internal/store"
+)
+
+const (
+	// closingTime is how long requests get to end at shutdown.
+	closingTime  = 5 * time.Second
+	probeTimeout = 3 * time.Second
+	reloadEvery  = 2 * time.Second
+)
+
+// Serve runs the bot until ctx ends, and then finishes or hands back its work.
+func Serve(ctx context.Context, opts Options) error {
+	s, err := newServer(opts)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(httpclient.OnError(ctx, s.metrics.ServiceError))
+	defer cancel()
+	webhooks, err := listen(ctx, "listen", s.Config.Server.Listen)
+	if err != nil {
+		return err
+	}
+	defer webhooks.Close()
+	var pages net.Listener
+	pagesAddress := ""
+	if s.Config.Web.Listen != "" {
+		if pages, err = listen(ctx, "web.listen", s.Config.Web.Listen); err != nil {
+			return err
+		}
+		defer pages.Close()
+		pagesAddress = pages.Addr().String()
+	}
+
+	g, running := errgroup.WithContext(ctx)
+	g.Go(func() error {
+		return s.queue.Run(running, func() {
+			s.working.Store(true)
+			s.Logger.Info("ready", "webhooks", webhooks.Addr().String(), "pages", pagesAddress, "dry_run", s.DryRun)
+			if s.Listening != nil {
+				s.Listening(webhooks.Addr().String(), pagesAddress)
+			}
+		})
+	})
+	g.Go(func() error {
+		return s.serveHTTP(running, webhooks, http.MaxBytesHandler(s.webhooks, s.Config.Server.Requests.BodyBytes))
+	})
+	if pages != nil {
+		g.Go(func() error { return s.serveHTTP(running, pages, s.pages) })
+	}
+	g.Go(func() error { return s.listenToSlack(running) })
+	g.Go(func() error { return s.prow.Listen(running) })
+	g.Go(func() error { s.followSignatures(running); return nil })
+
+	<-running.Done()
+	s.working.Store(false)
+	if err := g.Wait(); ctx.Err() == nil {
+		return err
+	}
+	s.Logger.Info("stopped")
+	return nil
+}
+
+func listen(ctx context.Context, setting, address string) (net.Listener, error) {
+	l, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with %s in the configuration", err, setting)
+	}
+	return l, nil
+}
+
+func (s *server) serveHTTP(ctx context.Context, l net.Listener, handler http.Handler) error {
+	server := &http.Server{
+		Handler: handler, ErrorLog: slog.NewLogLogger(s.Logger.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		BaseContext: func(net.Listener) context.Context { return context.WithoutCancel(ctx) },
+	}
+	defer server.Close()
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(l) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closingTime)
+	defer cancel()
+	_ = server.Shutdown(closing) // what is still open then is closed
+	return nil
+}
+
+func (s *server) listenToSlack(ctx context.Context) error {
+	if s.slack == nil {
+		return nil
+	}
+	if err := s.slack.Check(ctx); err != nil || s.Slack.AppToken == "" {
+		return err
+	}
+	return s.slack.Listen(ctx, s.metrics.SlackConnected)
+}
+
+// ready says whether an event that came now would be stored and worked on. It
+// does not depend on other services: while one is down, the rest still count.
+func (s *server) ready(w http.ResponseWriter, r *http.Request) {
+	if !s.working.Load() {
+		http.Error(w, "the queue is not running", http.StatusServiceUnavailable)
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
+	defer cancel()
+	err := s.DB.Update(ctx, func(tx *sql.Tx) error {
+		return store.SetState(ctx, tx, "ready", time.Now().UTC().Format(time.RFC3339Nano))
+	})
+	if err != nil {
+		s.Logger.Warn("not ready: the database takes no writes", "error", err)
+		http.Error(w, "the database takes no writes", http.StatusServiceUnavailable)
+	}
+}
+
+// followSignatures loads changed signature files. Every replica has its own.
+func (s *server) followSignatures(ctx context.Context) {
+	s.metrics.SignaturesBroken(false)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(reloadEvery):
+		}
+		switch changed, err := s.Signatures.Reload(); {
+		case err != nil:
+			s.metrics.SignaturesBroken(true)
+			s.reportBrokenSignatures(ctx, err)
+		case changed:
+			s.metrics.SignaturesBroken(false)
+			s.Logger.Info("signatures loaded", "signatures", len(s.Signatures.Catalogue().All()))
+		}
+	}
+}
