@@ -1,0 +1,239 @@
+// Package jirawatch gives each new Jira issue one comment with its likely cause
+// and prior bugs, and edits it when the issue's text or links change. It finds
+// issues by polling and by webhook, and writes nothing but that comment. Of the
+// bot it imports queue, outbox, cursor and webhook.
+package jirawatch
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prow-lookout/lookout/bot/internal/cursor"
+	"github.com/prow-lookout/lookout/bot/internal/outbox"
+	"github.com/prow-lookout/lookout/bot/internal/queue"
+	"github.com/prow-lookout/lookout/bot/internal/webhook"
+	"github.com/prow-lookout/lookout/fetchers/ref"
+	"github.com/prow-lookout/lookout/fetchers/tracker"
+	"github.com/prow-lookout/lookout/fetchers/tree"
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/pipeline"
+	"github.com/prow-lookout/lookout/internal/render"
+	"github.com/prow-lookout/lookout/internal/store"
+	"github.com/prow-lookout/lookout/report"
+)
+
+const (
+	// newFor is how long after its creation an issue can get its first comment.
+	newFor = 7 * 24 * time.Hour
+	// A linked run that cannot be read yet is looked at again, for a day.
+	pendingPause, maxPending = 10 * time.Minute, 24 * time.Hour
+	// editableFor is how long an issue is remembered after its last change.
+	editableFor = 365 * 24 * time.Hour
+)
+
+// Deps is what the watcher works with.
+type Deps struct {
+	Config   *config.Config
+	DB       *store.DB
+	Queue    *queue.Queue
+	Outbox   *outbox.Outbox
+	Trackers *tracker.Trackers
+	Pipeline *pipeline.Pipeline
+	Logger   *slog.Logger
+}
+
+type watcher struct {
+	Deps
+	issues *queue.Kind[string] // by serial, with the issue's key
+}
+
+// New defines the watcher's work on the queue and the outbox, and returns the
+// handler of /jira/webhook. Unless jira.comment is on, it does nothing.
+func New(deps Deps) (http.Handler, error) {
+	cfg := deps.Config.Jira
+	if !cfg.Comment {
+		return http.NotFoundHandler(), nil
+	}
+	secret, err := config.Secret("JIRA_WEBHOOK_SECRET")
+	if err != nil {
+		return nil, err
+	}
+	w := &watcher{Deps: deps}
+	deps.Outbox.Register("jira", comments{deps.Trackers.Jira.Client, cfg.Visibility})
+	w.issues = queue.Define(deps.Queue, queue.Spec[string]{
+		Name: "jira-issue", Lane: queue.Background, Timeout: deps.Config.Limits.Time + time.Minute, Work: w.answer,
+	})
+	deps.Queue.Every("jira-poll", cfg.Poll, w.poll)
+	deps.Queue.Every("jira-prune", 24*time.Hour, w.prune)
+	return webhook.Receiver[event]{
+		Secret: secret, Header: "X-Hub-Signature", Now: deps.Queue.Now, Logger: deps.Logger, Accept: w.accept,
+	}, nil
+}
+
+// began returns when a project was first watched. What is older is its backlog.
+func (w *watcher) began(ctx context.Context, project string) (time.Time, error) {
+	return cursor.Get(ctx, w.DB, "jira.began."+project, w.Queue.Now())
+}
+
+func (w *watcher) prune(ctx context.Context) error {
+	_, err := w.DB.Writer.ExecContext(ctx, `DELETE FROM watch_issues WHERE changed < $1`, w.Queue.Now().Add(-editableFor).Unix())
+	return err
+}
+
+func projectOf(key string) string {
+	project, _, _ := strings.Cut(key, "-")
+	return project
+}
+
+// An answered is what was last done about an issue.
+type answered struct {
+	project string // where the comment is, or "" if there is none
+	digest  string
+}
+
+// answer makes an issue's comment agree with the issue as it is now.
+func (w *watcher) answer(ctx context.Context, req queue.Request[string]) error {
+	bug, err := w.Trackers.Bug(ctx, req.Args)
+	if errors.Is(err, tracker.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	project := projectOf(bug.ID)
+	clearance := w.Config.Audiences.Clearance("jira:" + project)
+	if !slices.Contains(w.Config.Jira.Projects, project) || !clearance.Allows(bug.Restriction) {
+		return nil
+	}
+	bug = bug.Cleared(clearance)
+	last, err := w.lastAnswer(ctx, bug.Serial)
+	if err != nil {
+		return err
+	}
+	began, err := w.began(ctx, project)
+	if err != nil {
+		return err
+	}
+	if last.project == "" && (bug.Created.Before(began) || w.Queue.Now().Sub(bug.Created) > newFor) {
+		return nil
+	}
+	if bug.CloneOf != "" || w.optedOut(bug) {
+		return w.settle(ctx, bug, last, nil, "")
+	}
+	digest := digestOf(bug)
+	if digest == last.digest {
+		return nil
+	}
+
+	r, err := w.Pipeline.FetchedBug(ctx, bug, pipeline.Options{Clearance: clearance})
+	if err != nil {
+		return err
+	}
+	pending := incomplete(r) && w.Queue.Now().Sub(req.Created) < maxPending
+	if !useful(r) {
+		r = nil
+	}
+	if !pending {
+		return w.settle(ctx, bug, last, r, digest)
+	}
+	if err := w.settle(ctx, bug, last, r, ""); err != nil {
+		return err
+	}
+	return queue.Later(pendingPause)
+}
+
+func (w *watcher) lastAnswer(ctx context.Context, serial string) (answered, error) {
+	var last answered
+	err := w.DB.Reader.QueryRowContext(ctx, `SELECT project, digest FROM watch_issues WHERE serial = $1`, serial).Scan(&last.project, &last.digest)
+	if errors.Is(err, sql.ErrNoRows) {
+		return answered{}, nil
+	}
+	return last, err
+}
+
+func (w *watcher) optedOut(bug *tracker.Bug) bool {
+	return slices.ContainsFunc(bug.Labels, func(label string) bool { return strings.EqualFold(label, w.Config.Jira.OptOutLabel) })
+}
+
+// digestOf sums up what the comment depends on. Talk in the comments is not
+// part of it, but the runs that they link are.
+func digestOf(bug *tracker.Bug) string {
+	h := sha256.New()
+	fmt.Fprintf(h, "%q %q %q", bug.ID, bug.Title, bug.Body)
+	for _, run := range ref.Runs(bug.Text()) {
+		fmt.Fprint(h, " ", run.Key())
+	}
+	for _, a := range bug.Attachments {
+		fmt.Fprint(h, " ", a.ID)
+	}
+	return hex.EncodeToString(h.Sum(nil)[:16])
+}
+
+// incomplete reports whether a linked run is still going, or its bucket did not answer.
+func incomplete(r *report.Report) bool {
+	return r.Run != nil && r.Run.Result == report.Pending || slices.ContainsFunc(r.Unread, func(u report.Unread) bool {
+		return strings.Contains(u.Why, pipeline.ErrUnfinished.Error()) || strings.Contains(u.Why, tree.ErrUnavailable.Error())
+	})
+}
+
+// useful reports whether r tells the reporter something that they did not write.
+func useful(r *report.Report) bool {
+	if top := r.Top(); top != nil && top.Confidence != report.Low && (!top.Generic || r.Run != nil) {
+		return true
+	}
+	return slices.ContainsFunc(r.Bugs, func(b report.Bug) bool { return b.Relation != report.Similar && b.Relation != report.Clone })
+}
+
+// settle gives an issue the comment for r, or none if r is nil.
+func (w *watcher) settle(ctx context.Context, bug *tracker.Bug, last answered, r *report.Report, digest string) error {
+	key, project := "issue:"+bug.Serial, ""
+	if r != nil {
+		project = projectOf(bug.ID)
+	}
+	if last.project != "" && last.project != project {
+		if err := w.Outbox.Retract(ctx, "jira:"+last.project, key); err != nil {
+			return err
+		}
+	}
+	return w.DB.Update(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `INSERT INTO watch_issues (serial, project, digest, changed) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (serial) DO UPDATE SET project = excluded.project, digest = excluded.digest, changed = excluded.changed`,
+			bug.Serial, project, digest, w.Queue.Now().Unix())
+		if err != nil || r == nil {
+			return err
+		}
+		return w.Outbox.PutTx(ctx, tx, outbox.Post{
+			To: "jira:" + project, Key: key, Thread: bug.ID, Body: w.comment(r).Jira(), About: append(outbox.About(r), outbox.Bug(bug.ID)),
+		})
+	})
+}
+
+// comment is the summary and the prior bugs in full, which is what an assignee needs.
+func (w *watcher) comment(r *report.Report) render.Doc {
+	d := render.Summary(r)
+	if r.Run == nil {
+		d = d[1:] // the headline would only name the issue that the comment is on
+	}
+	d = append(d, render.PriorBugs(r)...)
+	var spans []render.Span
+	if r.Run != nil {
+		if page := w.Config.Web.RunURL(r.Run.Job, r.Run.BuildID); page != "" {
+			spans = append(spans, render.Link("Full report", page), render.Plain(". "))
+		}
+	}
+	if label := w.Config.Jira.OptOutLabel; label != "" {
+		spans = append(spans, render.Plain("The label "+label+" removes this comment."))
+	}
+	if len(spans) > 0 {
+		d.Add(render.Aside, spans...)
+	}
+	return d
+}
