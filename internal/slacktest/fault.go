@@ -17,6 +17,7 @@ type Fault struct {
 	Hang       time.Duration // no answer for this long, then a closed connection
 	Drop       bool          // a closed connection
 	Cut        bool          // half of the answer
+	Delay      time.Duration // the answer, late
 }
 
 // Fail has the next calls of a method, such as "chat.postMessage", meet these faults in turn.
@@ -47,6 +48,7 @@ func (s *Server) nextFault(method string) Fault {
 // answer writes body, as spoilt by f.
 func (s *Server) answer(w http.ResponseWriter, r *http.Request, body []byte, f Fault) {
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
+	time.Sleep(f.Delay)
 	switch {
 	case f.RetryAfter > 0:
 		w.Header().Set("Retry-After", strconv.Itoa(int((f.RetryAfter+time.Second-1)/time.Second)))

@@ -135,6 +135,13 @@ func (s *Server) AddChannel(id string) {
 	s.member[id] = false
 }
 
+// Join puts the bot in a channel.
+func (s *Server) Join(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.member[id] = true
+}
+
 // Scopes returns what the bot token may do.
 func (s *Server) Scopes() []string {
 	s.mu.Lock()
