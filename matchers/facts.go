@@ -1,56 +1,208 @@
 // Package matchers turns files into a report. It is pure: no network, database
 // or clock. Files are collected, in any order, into bounded Facts, which are
-// then judged. Of ours it imports signatures, report and its own subpackages.
+// then judged. Of ours it imports signatures, report, redact and its own subpackages.
 package matchers
 
 import (
+	"bytes"
+	"errors"
+	"fmt"
 	"io"
+	"path"
+	"slices"
+	"strings"
+	"sync"
 
+	"github.com/prow-lookout/lookout/matchers/internal/cluster"
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/joblog"
 	"github.com/prow-lookout/lookout/report"
 	"github.com/prow-lookout/lookout/signatures"
 )
 
 // Facts is what has been collected from one input. It is safe for concurrent use.
-type Facts struct{ run *report.Run }
+type Facts struct {
+	catalogue *signatures.Catalogue
+	run       *report.Run
+	limits    Limits
+	cluster   *cluster.Collector
 
-// NewFacts returns empty Facts. run is the metadata of a Prow run, or nil for any other input.
-func NewFacts(c *signatures.Catalogue, run *report.Run) *Facts { return &Facts{run} }
-
-// Add reads one inflated file. What cannot be read or parsed is listed as unread.
-func (f *Facts) Add(path string, r io.Reader) {}
-
-// Unread records that something could not be read.
-func (f *Facts) Unread(what, why string) {}
-
-// FailedSteps returns the steps that the files so far show as failed, first one first.
-func (f *Facts) FailedSteps() []string { return nil }
-
-// Links returns the URLs that the text so far holds and that may be worth following.
-func (f *Facts) Links() []string { return nil }
-
-// Judge returns the report for what has been collected. It can be called again after more.
-func (f *Facts) Judge(passing ...*Baseline) *report.Report {
-	return &report.Report{Schema: report.Schema, Verdict: report.Inconclusive, Run: f.run}
+	mu      sync.Mutex
+	files   []*file // in order of path, so that the order of arrival does not matter
+	read    report.Read
+	unread  []report.Unread
+	unnamed int // unread beyond maxUnread
 }
 
-// A Baseline is what one passing run printed. It is safe for concurrent use.
-type Baseline struct{}
+// A file is what was kept of one that is not the cluster's.
+type file struct {
+	path string
+	// logs has one entry for a log, and one for each failure that ci-operator's JUnit quotes.
+	logs  []*joblog.Log
+	suite *suite
+	paste *pasted
+}
+
+const (
+	// maxFiles bounds the logs and JUnit files that are kept, and maxUnread the failures that are named.
+	maxFiles, maxUnread = 1000, 50
+	// maxPaste is the size above which a text was written by a program, not pasted by a person.
+	maxPaste = 1 << 20
+)
+
+// NewFacts returns empty Facts. run is the metadata of a Prow run, or nil for any other input.
+func NewFacts(c *signatures.Catalogue, run *report.Run, limits Limits) *Facts {
+	limits = limits.orDefault()
+	return &Facts{catalogue: c, run: run, limits: limits, cluster: cluster.New(c, cluster.Limits{
+		LineBytes: limits.LineBytes, YAMLAliases: limits.YAMLAliases, YAMLDepth: limits.YAMLDepth,
+	})}
+}
+
+// Add reads one inflated file. What cannot be read or parsed is listed as unread.
+func (f *Facts) Add(name string, r io.Reader) {
+	counted := &counter{Reader: r}
+	var kept *file
+	var err error
+	if cluster.Claims(name) {
+		err = f.cluster.Add(name, counted)
+	} else {
+		kept, err = f.collect(name, counted)
+	}
+	if err != nil {
+		f.Unread(name, err.Error())
+	}
+	if errors.Is(err, errNoText) {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.read.Files, f.read.Bytes = f.read.Files+1, f.read.Bytes+counted.n
+	if kept == nil {
+		return
+	}
+	at, _ := slices.BinarySearchFunc(f.files, name, func(have *file, name string) int { return strings.Compare(have.path, name) })
+	if f.files = slices.Insert(f.files, at, kept); len(f.files) > maxFiles {
+		f.note(f.files[maxFiles].path, fmt.Sprintf("only the first %d logs are judged", maxFiles))
+		f.files = f.files[:maxFiles]
+	}
+}
+
+func (f *Facts) collect(name string, r io.Reader) (*file, error) {
+	text, err := asText(r)
+	if err != nil {
+		return nil, err
+	}
+	head, _ := text.Peek(sniffBytes) // a short file is all head; an error comes back with the next read
+	extension := strings.ToLower(path.Ext(name))
+	switch {
+	case len(head) == 0:
+		_, err := text.WriteTo(io.Discard)
+		return nil, err
+	case isJUnit(name, head):
+		return f.readJUnit(name, text)
+	case extension == ".html":
+		return nil, nil // a viewer for what other files hold
+	case f.run != nil:
+		return f.readLog(name, text)
+	}
+
+	start, err := io.ReadAll(io.LimitReader(text, maxPaste+1))
+	whole := io.MultiReader(bytes.NewReader(start), text)
+	switch {
+	case len(start) > maxPaste && slices.Contains([]string{".json", ".yaml", ".yml"}, extension):
+		return nil, f.cluster.Add(name, whole)
+	case len(start) > maxPaste || fromTerminal(start):
+		return f.readLog(name, whole)
+	}
+	f.cluster.AddPaste(name, string(start))
+	return &file{path: name, paste: readPaste(f.catalogue, name, string(start))}, err
+}
+
+func (f *Facts) readLog(name string, r io.Reader) (*file, error) {
+	log, err := joblog.Read(f.catalogue, f.scope(name), r, f.limits.LineBytes)
+	return &file{path: name, logs: []*joblog.Log{log}}, err
+}
+
+// scope says where in a run a file is. A step's files are below artifacts/TARGET/STEP.
+func (f *Facts) scope(name string) signatures.Scope {
+	if f.run == nil {
+		return signatures.Scope{}
+	}
+	_, release := namedVersions(f.run.Job)
+	scope := signatures.Scope{File: name, Job: f.run.Job, Release: release}
+	if parts := strings.Split(name, "/"); len(parts) > 3 && parts[0] == "artifacts" && parts[2] != "artifacts" {
+		scope.Step = parts[2]
+	}
+	return scope
+}
+
+// Unread records that something could not be read.
+func (f *Facts) Unread(what, why string) {
+	f.cluster.Cut(what)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.note(what, why)
+}
+
+func (f *Facts) note(what, why string) {
+	u := report.Unread{What: finding.Brief(what, report.MaxQuote), Why: finding.Brief(why, report.MaxQuote)}
+	at, known := slices.BinarySearchFunc(f.unread, u, func(a, b report.Unread) int { return strings.Compare(a.What, b.What) })
+	if known {
+		return // the first reason is the cause of any other
+	}
+	if f.unread = slices.Insert(f.unread, at, u); len(f.unread) > maxUnread {
+		f.unread, f.unnamed = f.unread[:maxUnread], f.unnamed+1
+	}
+}
+
+// FailedSteps returns the steps that the files so far show as failed, the first
+// one first. Steps that only fail as fallout are left out if another failed.
+func (f *Facts) FailedSteps() []string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var names []string
+	for _, s := range failedSteps(f.files) {
+		if s.pod != "" && (len(names) == 0 || !s.fallout()) {
+			names = append(names, s.name)
+		}
+	}
+	return names
+}
+
+// Links returns the URLs that the pastes so far hold.
+func (f *Facts) Links() []string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var links []string
+	for _, file := range f.files {
+		if file.paste != nil {
+			links = append(links, file.paste.links...)
+		}
+	}
+	return links
+}
+
+type counter struct {
+	io.Reader
+	n int64
+}
+
+func (c *counter) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.n += int64(n)
+	return n, err
+}
+
+// A Baseline is what one passing run printed. The zero value is ready, and it
+// is safe for concurrent use.
+type Baseline struct {
+	mu      sync.Mutex
+	printed joblog.Printed
+}
 
 // Add reads one inflated file of the passing run.
-func (b *Baseline) Add(path string, r io.Reader) error { return nil }
-
-// Aggregate puts the cause that an aggregated job's children share into its report.
-func Aggregate(parent *report.Report, children []*report.Report) {}
-
-// Merge adds to a paste's or a bug's report what its links and attachments showed.
-func Merge(text *report.Report, linked []*report.Report) {}
-
-// Version changes whenever the same text might get another fingerprint.
-func Version(c *signatures.Catalogue) string { return "" }
-
-// Fingerprint returns the fingerprint that a cause with this Basis has today.
-func Fingerprint(c *signatures.Catalogue, basis string) string { return basis }
-
-// Findings returns the failures that a bug's text quotes, best first, without
-// judging them. It is fast enough to run on every bug of an import.
-func Findings(c *signatures.Catalogue, text string) []report.Cause { return nil }
+func (b *Baseline) Add(_ string, r io.Reader) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.printed.Read(r)
+}

@@ -1,6 +1,9 @@
 package matchers
 
+import "cmp"
+
 // Limits bound what one file may cost. Past one, the report lists what was left out.
+// A zero field means its default.
 type Limits struct {
 	// LineBytes is the length at which a line is cut.
 	LineBytes int
@@ -8,4 +11,9 @@ type Limits struct {
 	YAMLAliases int
 	// YAMLDepth and XMLDepth are how deep a document may nest.
 	YAMLDepth, XMLDepth int
+}
+
+func (l Limits) orDefault() Limits {
+	l.LineBytes, l.XMLDepth = cmp.Or(l.LineBytes, 4<<20), cmp.Or(l.XMLDepth, 200)
+	return l
 }

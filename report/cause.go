@@ -46,6 +46,11 @@ type Cause struct {
 	// fingerprint is no proof that two failures are the same.
 	Generic bool `json:"generic,omitempty"`
 
+	// LedTo lists the fingerprints of what this cause explains in its report: its
+	// symptoms and its tests. Another run that got only as far as one of those
+	// may have the same cause.
+	LedTo []string `json:"led_to,omitempty"`
+
 	// Component is the part that failed; Owner is its Jira component.
 	Component  string     `json:"component"`
 	Owner      string     `json:"owner,omitempty"`

@@ -24,6 +24,7 @@ var builtin embed.FS
 type Catalogue struct {
 	all       []*Signature
 	byID      map[string]*Signature
+	effects   map[string][]string // all that each id explains
 	owners    owners
 	version   string
 	set       *scan.Set
@@ -109,7 +110,7 @@ func digest(sources []source) string {
 }
 
 func build(sources []source) (*Catalogue, error) {
-	c := &Catalogue{byID: map[string]*Signature{}, owners: owners{}, version: digest(sources)}
+	c := &Catalogue{byID: map[string]*Signature{}, effects: map[string][]string{}, owners: owners{}, version: digest(sources)}
 	var problems []error
 	custom := map[string]*Signature{}
 	for _, src := range sources {
@@ -137,6 +138,7 @@ func build(sources []source) (*Catalogue, error) {
 		if custom[s.ID] != nil {
 			problems = append(problems, c.check(s)...)
 		}
+		c.effects[s.ID] = c.allEffects(s)
 		for _, p := range s.Match {
 			patterns, c.byPattern = append(patterns, p), append(c.byPattern, s)
 		}
@@ -163,20 +165,23 @@ func (c *Catalogue) Get(id string) *Signature { return c.byID[id] }
 // Explains reports whether the signature with the id effect follows from the
 // one with the id cause, directly or through others.
 func (c *Catalogue) Explains(cause, effect string) bool {
-	seen := []string{cause}
-	for i := 0; i < len(seen); i++ {
-		s := c.byID[seen[i]]
-		if s == nil {
-			continue
-		}
-		for _, next := range s.Explains {
-			if next == effect {
-				return true
-			}
-			if !slices.Contains(seen, next) {
-				seen = append(seen, next)
+	return slices.Contains(c.effects[cause], effect)
+}
+
+// Reach returns how many signatures the one with the given id explains.
+func (c *Catalogue) Reach(id string) int { return len(c.effects[id]) }
+
+// allEffects follows Explains from s to its ends.
+func (c *Catalogue) allEffects(s *Signature) []string {
+	effects := slices.Clone(s.Explains)
+	for i := 0; i < len(effects); i++ {
+		if next := c.byID[effects[i]]; next != nil {
+			for _, id := range next.Explains {
+				if !slices.Contains(effects, id) {
+					effects = append(effects, id)
+				}
 			}
 		}
 	}
-	return false
+	return effects
 }

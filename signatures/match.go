@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// nearLines is how far from a hit the patterns of All and Any are looked for.
-	nearLines = 10
+	// NearLines is how far from a hit the patterns of All and Any are looked for.
+	NearLines = 10
 	// hitsInLine bounds the hits of one pattern in one line, which may be a
 	// whole log whose newlines were lost.
 	hitsInLine = 4
@@ -43,9 +43,14 @@ func (h Hit) Expand(template string) string {
 
 // Match returns the hits in a decoded text, by line. It ignores the signatures' scopes.
 func (c *Catalogue) Match(text string) []Hit {
+	return c.MatchNear(text, func() string { return text })
+}
+
+// MatchNear is Match for one message, whose neighbouring lines near returns.
+func (c *Catalogue) MatchNear(text string, near func() string) []Hit {
 	var all []Hit
-	c.Scan([]byte(text), func(line []byte) string { return string(line) }, func(start, _ int, _ string, hits []Hit) {
-		for _, h := range hits {
+	c.set.Candidates([]byte(text), func(start, end int, patterns []int) {
+		for _, h := range c.confirm(text[start:end], patterns, near) {
 			h.Start, h.End = h.Start+start, h.End+start
 			all = append(all, h)
 		}
@@ -59,22 +64,26 @@ func (c *Catalogue) Match(text string) []Hit {
 func (c *Catalogue) Scan(block []byte, decode func([]byte) string, found func(start, end int, text string, hits []Hit)) {
 	c.set.Candidates(block, func(start, end int, patterns []int) {
 		text := decode(block[start:end])
-		var hits []Hit
-		for _, i := range patterns {
-			s := c.byPattern[i]
-			// A signature's patterns are alternatives: the first that matches speaks for it.
-			if slices.ContainsFunc(hits, func(h Hit) bool { return h.Signature == s }) {
-				continue
-			}
-			more := s.hits(c.set.Regexp(i), text)
-			if len(more) > 0 && s.allows(text, func() string { return near(block, start, end, decode) }) {
-				hits = append(hits, more...)
-			}
-		}
-		if len(hits) > 0 {
+		if hits := c.confirm(text, patterns, func() string { return near(block, start, end, decode) }); len(hits) > 0 {
 			found(start, end, text, hits)
 		}
 	})
+}
+
+// confirm returns the hits in a line of the patterns whose literals it holds.
+func (c *Catalogue) confirm(line string, patterns []int, near func() string) []Hit {
+	var hits []Hit
+	for _, i := range patterns {
+		s := c.byPattern[i]
+		// A signature's patterns are alternatives: the first that matches speaks for it.
+		if slices.ContainsFunc(hits, func(h Hit) bool { return h.Signature == s }) {
+			continue
+		}
+		if more := s.hits(c.set.Regexp(i), line); len(more) > 0 && s.allows(line, near) {
+			hits = append(hits, more...)
+		}
+	}
+	return hits
 }
 
 func (s *Signature) hits(re *regexp.Regexp, text string) []Hit {
@@ -109,7 +118,7 @@ func (s *Signature) allows(line string, near func() string) bool {
 
 // near returns the decoded lines around block[start:end].
 func near(block []byte, start, end int, decode func([]byte) string) string {
-	for range nearLines {
+	for range NearLines {
 		if start > 0 {
 			start = bytes.LastIndexByte(block[:start-1], '\n') + 1
 		}

@@ -109,7 +109,9 @@ type collection struct {
 }
 
 func (p *Pipeline) collect(catalogue *signatures.Catalogue, run *report.Run) collection {
-	facts := matchers.NewFacts(catalogue, run)
+	facts := matchers.NewFacts(catalogue, run, matchers.Limits{
+		LineBytes: int(p.limits.LineBytes), YAMLAliases: p.limits.YAMLAliases, YAMLDepth: p.limits.YAMLDepth, XMLDepth: p.limits.XMLDepth,
+	})
 	return collection{facts, p.unpacker(facts)}
 }
 

@@ -1,7 +1,7 @@
 # Programs that crash or do not build, and scripts that trip.
 
 - id: go-panic
-  title: "A Go program panicked: {message}"
+  title: "{function|A Go program} panicked: {message}"
   role: cause
   category: test
   match:
@@ -21,7 +21,7 @@
     miss: ['panic: test timed out after 10m0s']
 
 - id: go-fatal-error
-  title: "The Go runtime stopped a program: {message}"
+  title: "The Go runtime stopped {function|a program}: {message}"
   role: cause
   category: test
   match: 'fatal error: (?P<message>concurrent map [a-z ]+|all goroutines are asleep|runtime: out of memory|stack overflow)'
@@ -32,7 +32,7 @@
     match: ['fatal error: concurrent map writes']
 
 - id: go-data-race
-  title: The race detector found a data race
+  title: A data race in {function|a Go program}
   role: cause
   category: test
   match: 'WARNING: DATA RACE'

@@ -9,6 +9,25 @@
     match: ['2 unexpected clusteroperator state transitions during e2e test run']
     miss: ['0 unexpected clusteroperator state transitions during e2e test run']
 
+- id: operator-blip
+  title: Operator {operator} went {condition}={status} ({reason})
+  role: symptom
+  category: test
+  component: "{operator}"
+  match:
+    - ' [EW] clusteroperator/(?P<operator>[a-z-]+) condition/(?P<condition>\w+) reason/(?P<reason>[\w:]*\w) status/(?P<status>\w+)'
+    - ' [EW] clusteroperator/(?P<operator>[a-z-]+) condition/(?P<condition>\w+) status/(?P<status>\w+) reason/(?P<reason>\w+)'
+  none: ['condition/(?:Available \S* ?status/True|(?:Degraded|Progressing) \S* ?status/False)']
+  identity: [operator, reason]
+  transient: true
+  explains: [operator-degraded, operator-unavailable]
+  next: Read the log of the {operator} operator at this time.
+  examples:
+    match:
+      - 'Mar 01 10:00:00.000 - 12s E clusteroperator/dns condition/Available reason/DNSUnavailable status/False no pods'
+      - 'Mar 01 10:00:00.000 E clusteroperator/dns condition/Degraded status/True reason/DNSDegraded: no pods'
+    miss: ['Mar 01 10:00:12.000 W clusteroperator/dns condition/Available reason/AsExpected status/True']
+
 - id: event-storm
   title: A {reason} event repeats pathologically in {namespace|the cluster}
   role: symptom

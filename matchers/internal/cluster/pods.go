@@ -51,7 +51,7 @@ func (j *judge) findPodFault(o *object.Object) {
 	case waiting >= 0:
 		c := o.Pod.Containers[waiting]
 		f.container, f.firm, f.says = c.Name, !j.hasOperators, []object.Text{c.Why}
-		f.state, f.next = container(c) + " cannot start", "Read the pod's events."
+		f.state, f.next = container(c)+" cannot start", "Read the pod's events."
 	case scheduled.Status == "False" && (j.lasted(scheduled.Since) > slowStart || !j.gathered):
 		f.state, f.since, f.says, f.firm = "No node takes "+pod, scheduled.Since, []object.Text{scheduled.Message}, !j.gathered
 		f.next = "Compare the pod's affinity, tolerations and requests with the nodes."

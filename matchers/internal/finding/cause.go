@@ -25,13 +25,13 @@ func FromHit(c *signatures.Catalogue, h signatures.Hit, p Passage) report.Cause 
 	around := p.Text[max(0, h.Start-margin):min(len(p.Text), h.End+margin)]
 	if safe := redact.String(around); safe != around {
 		h.Captures = maps.Clone(h.Captures)
-		maps.DeleteFunc(h.Captures, func(_, value string) bool { return !strings.Contains(safe, value) })
+		maps.DeleteFunc(h.Captures, func(_, value string) bool { return strings.Contains(around, value) && !strings.Contains(safe, value) })
 	}
 	cause := report.Cause{
 		Title:       Brief(h.Expand(s.Title), titleLength),
 		Signature:   s.ID,
-		Fingerprint: ofHit(h),
-		Basis:       s.ID + "\n" + p.basis(h),
+		Fingerprint: OfHit(h),
+		Basis:       strings.TrimSpace(s.ID+" "+h.Captures[signatures.FunctionCapture]) + "\n" + p.basis(h),
 		Generic:     s.Generic || s.Role == signatures.Wrapper || s.Role == signatures.Noise,
 		Component:   Brief(h.Expand(s.Component), titleLength),
 		Category:    cmp.Or(s.Category, report.Unknown),
@@ -108,6 +108,11 @@ func better(c *signatures.Catalogue, a, b signatures.Hit) bool {
 		return false
 	}
 	return cmp.Or(cmp.Compare(Depth(x), Depth(y)), cmp.Compare(a.End, b.End), cmp.Compare(b.Start, a.Start), cmp.Compare(y.ID, x.ID)) > 0
+}
+
+// Deeper reports whether a explains b, or else says more than b.
+func Deeper(c *signatures.Catalogue, a, b *signatures.Signature) bool {
+	return c.Explains(a.ID, b.ID) || !c.Explains(b.ID, a.ID) && Depth(a) > Depth(b)
 }
 
 // Depth orders signatures by how much they explain: 0 for noise, up to 5 for a specific cause.

@@ -3,6 +3,7 @@ package finding
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,7 +17,8 @@ import (
 const Algorithm = "1"
 
 // Fingerprint returns the fingerprint of a cause's Basis. A basis is a message,
-// after a line with the id of the signature that matched it if one did. That
+// after a line with the id of the signature that matched it, if one did, and the
+// function that crashed. That
 // signature keeps the message for as long as it matches; otherwise the best
 // signature of the day takes it.
 func Fingerprint(c *signatures.Catalogue, basis string) string {
@@ -24,27 +26,37 @@ func Fingerprint(c *signatures.Catalogue, basis string) string {
 	if !known {
 		id, text = "", basis
 	}
+	id, function, _ := strings.Cut(id, " ")
 	hits := c.Match(text)
 	// The basis is centred on its match, and may hold parts of others.
 	own := slices.DeleteFunc(slices.Clone(hits), func(h signatures.Hit) bool { return h.Signature.ID != id })
 	if len(own) > 0 {
 		centre := min(basisReach, len(text)/2)
-		return ofHit(slices.MinFunc(own, func(a, b signatures.Hit) int { return abs(a.Start-centre) - abs(b.Start-centre) }))
+		h := slices.MinFunc(own, func(a, b signatures.Hit) int { return abs(a.Start-centre) - abs(b.Start-centre) })
+		return OfHit(WithFunction(h, function))
 	}
 	if s := c.Get(id); s != nil && len(s.Identity) == 0 && (len(s.All)+len(s.Any) > 0 || s.State != nil) {
 		return id // it matched on more than the basis holds
 	}
 	if h, ok := Best(c, hits); ok && h.Signature.Role == signatures.Cause && !h.Signature.Generic {
-		return ofHit(h)
+		return OfHit(h)
 	}
 	fingerprint, _ := ofMessage(text)
 	return fingerprint
 }
 
+// WithFunction returns h with the function that crashed among its captures.
+func WithFunction(h signatures.Hit, function string) signatures.Hit {
+	captures := map[string]string{signatures.FunctionCapture: function}
+	maps.Copy(captures, h.Captures)
+	h.Captures = captures
+	return h
+}
+
 func abs(n int) int { return max(n, -n) }
 
-// ofHit returns the signature's id, and a hash of its identity captures if it has any.
-func ofHit(h signatures.Hit) string {
+// OfHit returns a hit's fingerprint: the signature's id, and a hash of its identity captures if it has any.
+func OfHit(h signatures.Hit) string {
 	var identity []string
 	for _, name := range h.Signature.Identity {
 		identity = append(identity, strings.ToLower(mask.Text(h.Captures[name])))
@@ -110,4 +122,12 @@ func telling(masked string) []string {
 		}
 	}
 	return words
+}
+
+// Repeats reports whether the quote b says nothing that the quote a has not said.
+func Repeats(a, b string) bool {
+	gist := func(s string) string {
+		return strings.Trim(mask.Text(level.ReplaceAllString(Message(s), "")), ellipsis+" ")
+	}
+	return strings.Contains(gist(a), gist(b))
 }

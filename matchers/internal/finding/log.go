@@ -29,18 +29,25 @@ func (l *Line) WithContext() Passage {
 		i := bytes.LastIndexByte(before[:len(before)-1], '\n') + 1
 		p.Before, before = append([]string{decodeHead(before[i:])}, p.Before...), before[:i]
 	}
-	p.After = l.Following(contextLines)
+	for _, after := range l.Following(contextLines) {
+		p.After = append(p.After, after.Text)
+	}
 	return p
 }
 
 // Following returns up to n decoded lines after this one, as far as they have been read.
-func (l *Line) Following(n int) []string {
-	var lines []string
-	for raw := range bytes.Lines(l.block[min(l.end+1, len(l.block)):]) {
+func (l *Line) Following(n int) []Passage {
+	return Lines(l.File, l.Line+1, l.block[min(l.end+1, len(l.block)):], n)
+}
+
+// Lines decodes the first n lines of a block, or the start of each that is very long.
+func Lines(file string, firstLine int, block []byte, n int) []Passage {
+	var lines []Passage
+	for raw := range bytes.Lines(block) {
 		if len(lines) == n {
 			break
 		}
-		lines = append(lines, decodeHead(raw))
+		lines = append(lines, Passage{File: file, Line: firstLine + len(lines), Text: decodeHead(raw)})
 	}
 	return lines
 }

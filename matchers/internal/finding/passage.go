@@ -78,6 +78,48 @@ func (p Passage) Quote(start, end int) report.Evidence {
 	return e
 }
 
+// Slice returns the part of the passage that is Text[from:to].
+func (p Passage) Slice(from, to int) Passage {
+	passed := sort.SearchInts(p.Breaks, from+1)
+	part := Passage{File: p.File, Line: p.Line + passed, Text: p.Text[from:to], Time: p.Time}
+	for _, at := range p.Breaks[passed:] {
+		if at < to {
+			part.Breaks = append(part.Breaks, at-from)
+		}
+	}
+	return part
+}
+
+// Join returns consecutive lines of one file as one line, to be quoted together.
+func Join(lines []Passage) Passage {
+	joined := Passage{File: lines[0].File, Line: lines[0].Line, Time: lines[0].Time, Before: lines[0].Before, After: lines[len(lines)-1].After}
+	for i, l := range lines {
+		if i > 0 {
+			joined.Text += " "
+		}
+		for joined.Line+len(joined.Breaks) < l.Line {
+			joined.Breaks = append(joined.Breaks, len(joined.Text))
+		}
+		for _, at := range l.Breaks {
+			joined.Breaks = append(joined.Breaks, len(joined.Text)+at)
+		}
+		joined.Text += strings.ReplaceAll(l.Text, "\n", " ")
+	}
+	return joined
+}
+
+// InContext returns lines[i] with the lines around it.
+func InContext(lines []Passage, i int) Passage {
+	p := lines[i]
+	for _, l := range lines[max(0, i-contextLines):i] {
+		p.Before = append(p.Before, l.Text)
+	}
+	for _, l := range lines[i+1 : min(len(lines), i+1+contextLines)] {
+		p.After = append(p.After, l.Text)
+	}
+	return p
+}
+
 // Whole quotes the first line of the passage from its start.
 func (p Passage) Whole() report.Evidence {
 	start := len(p.Text) - len(strings.TrimLeft(p.Text, " \t\n"))

@@ -18,6 +18,9 @@ const (
 	node    = "<node>"
 )
 
+// quotes are dropped, since each layer of wrapping adds its own.
+const quotes = "\"'`\\"
+
 // ephemeralPorts is where the ports begin that a kernel or a cluster hands out.
 const ephemeralPorts = 30000
 
@@ -31,7 +34,7 @@ func Text(s string) string {
 		if !inWord(c) {
 			i++
 			switch {
-			case c == '"' || c == '\'' || c == '`' || c == '\\':
+			case strings.IndexByte(quotes, c) >= 0:
 			case c > ' ':
 				out.WriteByte(c)
 			case out.Len() > 0 && !strings.HasSuffix(out.String(), " "):
@@ -198,4 +201,14 @@ func scrambled(p string) bool {
 		}
 	}
 	return changes >= 4
+}
+
+// Varies reports whether Text would mask any part of s.
+func Varies(s string) bool {
+	return Text(s) != strings.Map(func(r rune) rune {
+		if strings.ContainsRune(quotes, r) {
+			return -1
+		}
+		return r
+	}, s)
 }

@@ -160,7 +160,9 @@ func (r *Ranker) describe(log excerpt, fn func(i int, features []feature)) {
 }
 
 // alarms reports whether the line speaks of a failure of its own.
-func (l *line) alarms() bool { return l.signs&alarming != 0 && l.signs&(wrappers|warning|passing|frame|command) == 0 }
+func (l *line) alarms() bool {
+	return l.signs&alarming != 0 && l.signs&(wrappers|warning|passing|frame|command) == 0
+}
 
 // telling returns the signs that count. A wrapper's words of failure are another line's.
 func (l *line) telling() sign {

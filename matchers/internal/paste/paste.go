@@ -1,0 +1,241 @@
+// Package paste restores the lines of a text that people have copied, wrapped,
+// folded or collapsed. Of ours it imports finding.
+package paste
+
+import (
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+)
+
+var (
+	// fence matches the marks around a block of code in Jira and Markdown.
+	fence = regexp.MustCompile("\\{(?:code|noformat|quote|panel)(?::[^}]*)?\\}|```+(?:[a-z]+$)?|~~~+(?:[a-z]+$)?")
+	// record matches the start of a log's line.
+	record = regexp.MustCompile(`(?:[IWEF]\d{4} \d\d:\d\d:\d\d|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) [ \d]?\d \d\d:\d\d:\d\d|` +
+		`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6,}Z |time="\d{4}-|level=(?:debug|info|warning|error|fatal) |(?:INFO|WARN|ERRO|FATA)\[|(?:INFO|ERROR|FATAL|WARNING|DEBUG)(?: |$)|` +
+		`\[signal SIG|goroutine \d+ |Full Stack Trace)`)
+	opensRecord = regexp.MustCompile(`^\s*(?:` + record.String() + `|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ \w|\$ |error: |panic: |\{")`)
+	// key matches a line of YAML or of "oc describe" up to its value.
+	key = regexp.MustCompile(`^(\s*(?:- )?)[A-Za-z][\w./-]*:(?: +|$)`)
+	// quoted matches the start of a quoted YAML scalar.
+	quoted = regexp.MustCompile(`^\s*(?:(?:- )?[A-Za-z][\w./-]*: +|- )(['"])`)
+	// replyMark matches what mail and Markdown put before quoted lines.
+	replyMark = regexp.MustCompile(`^(?:> ?)+`)
+)
+
+// A line is source text, joined from one or more lines of the paste.
+type line struct {
+	number int
+	pieces []string // each begins a source line
+}
+
+func (l line) text() string { return strings.Join(l.pieces, "") }
+
+// Lines returns the decoded lines of a paste as their programs wrote them.
+func Lines(file, text string) []finding.Passage {
+	source := split(text)
+	return passages(file, unfold(unwrap(source)))
+}
+
+// Guesses returns the paste's paragraphs with every doubtful break removed, once
+// for a blank and once for nothing. They are for finding a known message that
+// was wrapped in a way that Lines cannot be sure of.
+func Guesses(file, text string) []finding.Passage {
+	var guesses []line
+	source := split(text)
+	for _, glue := range []string{" ", ""} {
+		joined := join(source, func(above line, next string) (string, bool) {
+			return glue, len(above.pieces) < maxPieces && continues(above.pieces[len(above.pieces)-1], next)
+		})
+		for _, l := range joined {
+			if len(l.pieces) > 1 {
+				guesses = append(guesses, l)
+			}
+		}
+	}
+	return passages(file, guesses)
+}
+
+func split(text string) []line {
+	if !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n\x00") // lone CRs part lines, but are not counted
+	}
+	var lines []line
+	number := 0
+	for s := range strings.SplitSeq(text, "\n") {
+		s, same := strings.CutPrefix(s, "\x00")
+		if !same {
+			number++
+		}
+		s = strings.TrimRight(s, "\r")
+		if strings.HasPrefix(s, ">") {
+			s = replyMark.ReplaceAllString(s, "")
+		}
+		lines = append(lines, line{number, []string{s}})
+	}
+	return lines
+}
+
+// maxPieces bounds the lines that are taken for one, in case a quote never closes.
+const maxPieces = 60
+
+// join appends to each line the following ones for which glue says so.
+func join(lines []line, glue func(above line, next string) (string, bool)) []line {
+	var out []line
+	for _, l := range lines {
+		if n := len(out) - 1; n >= 0 {
+			if g, ok := glue(out[n], l.text()); ok {
+				pieces := append(out[n].pieces[:len(out[n].pieces):len(out[n].pieces)], l.pieces...)
+				if seam := len(out[n].pieces); g != "" {
+					pieces[seam-1] = strings.TrimSuffix(strings.TrimRight(pieces[seam-1], " "), `\`) + g
+					pieces[seam] = strings.TrimPrefix(strings.TrimLeft(pieces[seam], " \t"), `\ `)
+				}
+				out[n].pieces = pieces
+				continue
+			}
+		}
+		out = append(out, l)
+	}
+	return out
+}
+
+func continues(above, next string) bool {
+	return strings.TrimSpace(above) != "" && strings.TrimSpace(next) != "" && !opensRecord.MatchString(next) && !isFence(next) && !isFence(above)
+}
+
+func isFence(s string) bool {
+	return strings.ContainsAny(s, "{`~") && strings.TrimSpace(fence.ReplaceAllString(s, "")) == ""
+}
+
+// narrowest is the width below which nothing is taken to be wrapped.
+const narrowest = 40
+
+// unwrap joins the lines that a terminal cut at its edge, or an editor between words.
+func unwrap(lines []line) []line {
+	widest, counts := 0, map[int]int{}
+	for i, l := range lines {
+		width := utf8.RuneCountInString(l.pieces[0])
+		widest = max(widest, width)
+		if i+1 < len(lines) && continues(l.pieces[0], lines[i+1].pieces[0]) {
+			counts[width]++
+		}
+	}
+	crowded := 0
+	for width := widest - 10; width <= widest; width++ {
+		crowded += counts[width]
+	}
+	if widest < narrowest || crowded < 2 {
+		return lines
+	}
+	// A terminal fills its lines exactly, short of a trailing blank that was trimmed.
+	exact := counts[widest] >= 2 && 5*(counts[widest]+counts[widest-1]) >= 4*crowded
+	return join(lines, func(above line, next string) (string, bool) {
+		last := above.pieces[len(above.pieces)-1]
+		width := utf8.RuneCountInString(last)
+		word, _, _ := strings.Cut(next, " ")
+		switch {
+		case exact && width == widest && next != "" && !opensRecord.MatchString(next):
+			return "", true
+		case !continues(last, next):
+			return "", false
+		case exact:
+			return " ", width == widest-1
+		case width == widest && !strings.Contains(last, " "):
+			return "", true // a word too long for any line
+		}
+		return " ", word != "" && width+1+utf8.RuneCountInString(word) >= widest && len(above.pieces) < maxPieces
+	})
+}
+
+// unfold joins the lines of YAML scalars. Quoted ones are found even where the
+// indentation was lost.
+func unfold(lines []line) []line {
+	return join(lines, func(above line, next string) (string, bool) {
+		first := above.pieces[0]
+		if len(above.pieces) >= maxPieces || !strings.Contains(first, ": ") && !strings.Contains(first, "- ") || isFence(next) {
+			return "", false
+		}
+		if m := quoted.FindStringSubmatchIndex(first); m != nil {
+			return " ", !closed(above.text()[m[3]:], first[m[2]])
+		}
+		m := key.FindStringSubmatch(first)
+		if m == nil || len(m[0]) == len(first) || strings.ContainsAny(first[len(m[0]):][:1], "|") {
+			return "", false
+		}
+		indent := len(next) - len(strings.TrimLeft(next, " "))
+		folded := len(above.pieces[len(above.pieces)-1]) >= narrowest || first[len(m[0])] == '>'
+		return " ", folded && indent > len(m[1]) && !key.MatchString(next) && strings.TrimSpace(next) != ""
+	})
+}
+
+// closed reports whether the rest of a scalar holds its closing quote.
+func closed(s string, quote byte) bool {
+	for i := 0; i < len(s); i++ {
+		switch {
+		case quote == '"' && s[i] == '\\', quote == '\'' && strings.HasPrefix(s[i:], "''"):
+			i++
+		case s[i] == quote:
+			return true
+		}
+	}
+	return false
+}
+
+// passages decodes lines, and parts those that hold a fence or several records.
+func passages(file string, lines []line) []finding.Passage {
+	var out []finding.Passage
+	for _, l := range lines {
+		p := decode(file, l)
+		from := 0
+		emit := func(to int) {
+			if strings.TrimSpace(p.Text[from:to]) != "" {
+				out = append(out, p.Slice(from, to))
+			}
+		}
+		parts := [][]int{{len(p.Text), len(p.Text)}}
+		if strings.ContainsAny(p.Text, "{`~") {
+			parts = append(fence.FindAllStringIndex(p.Text, -1), parts...)
+		}
+		for _, mark := range parts {
+			base := from
+			for _, m := range records(p.Text[base:mark[0]]) {
+				// One record's header can be followed by another's: a journal quotes klog.
+				if at := base + m[0]; at > from && p.Text[at-1] == ' ' && !onlyHeader(p.Text[from:at]) {
+					emit(at)
+					from = at
+				}
+			}
+			emit(mark[0])
+			from = mark[1]
+		}
+	}
+	return out
+}
+
+// collapsedAbove is the length up to which a line is not searched for lost newlines.
+const collapsedAbove = 120
+
+func records(s string) [][]int {
+	if len(s) <= collapsedAbove {
+		return nil
+	}
+	return record.FindAllStringIndex(s, -1)
+}
+
+func onlyHeader(s string) bool {
+	n, _ := finding.Header(s)
+	return n >= len(s) || strings.HasPrefix(strings.TrimSpace(s), `time="`) && strings.Count(strings.TrimSpace(s), " ") == 0
+}
+
+func decode(file string, l line) finding.Passage {
+	p := finding.Passage{File: file, Line: l.number, Text: finding.Decode([]byte(l.text()))}
+	// An escape can span a break, so each break is found by decoding all before it.
+	for i := 1; i < len(l.pieces); i++ {
+		at := len(finding.Decode([]byte(strings.Join(l.pieces[:i], ""))))
+		p.Breaks = append(p.Breaks, min(at, len(p.Text)))
+	}
+	return p
+}

@@ -1,0 +1,190 @@
+package matchers
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prow-lookout/lookout/matchers/internal/joblog"
+	"github.com/prow-lookout/lookout/report"
+)
+
+// A step is one that failed.
+type step struct {
+	// name is the step's own; pod has its target's before it, and is empty for a
+	// step of ci-operator's graph, such as a build.
+	name, pod string
+	// phase is "pre", "test" or "post", or empty where it is not known.
+	phase string
+	// blamed says that ci-operator gave it as a reason.
+	blamed     bool
+	start, end time.Time
+}
+
+// cleanup matches the steps that look at or take down what others left.
+var cleanup = regexp.MustCompile(`(?:^|-)(?:gather|observers?|deprovision|teardown|cleanup|destroy|dump)(?:-|$)`)
+
+// fallout reports whether the step is likely to have failed only because another did.
+func (s step) fallout() bool {
+	return s.phase == "post" || s.phase == "" && cleanup.MatchString(s.name)
+}
+
+func (s step) owns(name string) bool { return name != "" && (name == s.pod || name == s.name) }
+
+// failedSteps returns the steps that failed, the one that failed first by itself
+// first. ci-operator's JUnit lists them by name, and its log by the time they ended.
+func failedSteps(files []*file) []step {
+	var all joblog.Steps
+	for _, f := range slices.Backward(files) { // the log comes last by name, and knows the times
+		for _, log := range f.logs {
+			s := log.Steps
+			all.Failed, all.Blamed = append(all.Failed, s.Failed...), append(all.Blamed, s.Blamed...)
+			all.Graph, all.Targets = append(all.Graph, s.Graph...), append(all.Targets, s.Targets...)
+		}
+	}
+	var steps []step
+	for _, f := range all.Failed {
+		i := slices.IndexFunc(steps, func(s step) bool { return s.pod == f.Pod })
+		if i < 0 {
+			i, steps = len(steps), append(steps, step{name: joblog.Short(f.Pod, all.Targets), pod: f.Pod, blamed: slices.Contains(all.Blamed, f.Pod)})
+		}
+		s := &steps[i]
+		s.phase, s.start, s.end = cmp.Or(s.phase, f.Phase), cmp.Or(s.start, f.Start), cmp.Or(s.end, f.End)
+	}
+	lateness := func(s step) int {
+		n := 0
+		if s.fallout() {
+			n = 2
+		}
+		if !s.blamed {
+			n += 3 // it was allowed to fail, or only watched
+		}
+		if s.phase != "pre" {
+			n++
+		}
+		return n
+	}
+	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Compare(lateness(a), lateness(b)) })
+	if len(all.Graph) > 0 && (len(steps) == 0 || !steps[0].blamed && steps[0].fallout()) {
+		steps = slices.Insert(steps, 0, step{name: all.Graph[0], blamed: true})
+	}
+	return steps
+}
+
+var (
+	minor       = regexp.MustCompile(`(?:^|-)v?(\d\.\d{1,2})(?:-|$)`)
+	fromStable  = regexp.MustCompile(`-from-(?:stable-|nightly-|okd-scos-)?(\d\.\d{1,2})`)
+	upgradePath = regexp.MustCompile(`(\d\.\d{1,2})-to-(\d\.\d{1,2})`)
+)
+
+func isUpgradeJob(job string) bool { return strings.Contains(job, "upgrade") }
+
+// namedVersions returns the minor versions that a job's name gives.
+func namedVersions(job string) (from, to string) {
+	if m := minor.FindStringSubmatch(job); m != nil {
+		to = m[1]
+	}
+	if !isUpgradeJob(job) {
+		return "", to
+	}
+	if m := upgradePath.FindStringSubmatch(job); m != nil {
+		return m[1], m[2]
+	}
+	if m := fromStable.FindStringSubmatch(job); m != nil {
+		return m[1], to
+	}
+	if strings.Contains(job, "-minor") || strings.Contains(job, "-major") {
+		return "", to // from some earlier release, which the name does not give
+	}
+	return to, to
+}
+
+func setVersions(run *report.Run, files []*file) {
+	from, to := namedVersions(run.Job)
+	if len(run.Children) > 0 && from == "" {
+		from, _ = namedVersions(run.Children[0])
+	}
+	for _, f := range files {
+		for _, log := range f.logs {
+			to = cmp.Or(log.Steps.Releases["latest"], to)
+			if isUpgradeJob(run.Job) {
+				from = cmp.Or(log.Steps.Releases["initial"], from)
+			}
+		}
+	}
+	run.FromVersion, run.ToVersion = cmp.Or(run.FromVersion, from), cmp.Or(run.ToVersion, to)
+}
+
+var (
+	installing  = regexp.MustCompile(`install|setup|provision|create|wait-ready`)
+	preUpgrade  = regexp.MustCompile(`upgrade-pre|pre-?upgrade|upgrade-prehealth`)
+	postUpgrade = regexp.MustCompile(`upgrade-post|post-?upgrade`)
+)
+
+// phase says in which part of its run a step failed.
+func phase(job string, s step, tests *testing, top *report.Cause) report.Phase {
+	upgrade := isUpgradeJob(job)
+	switch {
+	case s.name == "":
+		return ""
+	case s.pod == "" && len(tests.failed) == 0 && top != nil && (top.Category == report.Infra || top.Category == report.Build), strings.HasPrefix(s.name, "["):
+		return report.Setup
+	case s.fallout():
+		return report.Teardown
+	case s.phase == "pre" && !installing.MatchString(s.name):
+		return report.Setup
+	case s.phase == "pre", s.phase == "" && installing.MatchString(s.name):
+		return report.Installing
+	case !upgrade:
+		return report.Testing
+	case preUpgrade.MatchString(s.name):
+		return report.BeforeUpgrade
+	case postUpgrade.MatchString(s.name):
+		return report.AfterUpgrade
+	case tests.upgradeFailed, strings.Contains(s.name, "upgrade"):
+		return report.DuringUpgrade
+	case tests.upgradeEnded, len(tests.failed) > 0:
+		return report.AfterUpgrade
+	case tests.upgradeBegan, top != nil && top.Category == report.Upgrade:
+		return report.DuringUpgrade
+	case top != nil && !top.Shallow:
+		return report.BeforeUpgrade // the step died before any test of the upgrade ran
+	}
+	return report.Testing
+}
+
+// stage refines a phase by what failed in it.
+func stage(p report.Phase, tests *testing, r *report.Report) string {
+	found := func(ids ...string) bool {
+		return slices.ContainsFunc(slices.Concat(r.Causes[:min(1, len(r.Causes))], r.Symptoms), func(c report.Cause) bool { return slices.Contains(ids, c.Signature) })
+	}
+	switch p {
+	case report.Installing:
+		switch {
+		case tests.installStage != "":
+			return tests.installStage
+		case found("install-config-invalid"):
+			return "configuration"
+		case found("bootstrap-failed", "api-never-came-up"):
+			return "cluster bootstrap"
+		case found("cluster-not-initialized"):
+			return "cluster creation"
+		case found("infrastructure-not-ready", "machines-not-provisioned"):
+			return "infrastructure"
+		}
+	case report.DuringUpgrade:
+		switch top := r.Top(); {
+		case found("upgrade-not-acknowledged", "upgrade-precondition-failed", "release-unsigned", "release-not-retrieved"):
+			return "pre-check"
+		case found("pool-not-ready", "pools-did-not-upgrade") || top != nil && top.Component == "machine-config":
+			return "drain and reboot"
+		case found("static-pod-missing", "rollout-incomplete", "installer-pod-failed"):
+			return "control plane"
+		case found("upgrade-did-not-complete", "operators-overdue"):
+			return "operators"
+		}
+	}
+	return ""
+}
