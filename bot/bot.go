@@ -16,6 +16,7 @@ import (
 
 	"github.com/prow-lookout/lookout/bot/internal/digests"
 	"github.com/prow-lookout/lookout/bot/internal/githubpr"
+	"github.com/prow-lookout/lookout/bot/internal/jirawatch"
 	"github.com/prow-lookout/lookout/bot/internal/metrics"
 	"github.com/prow-lookout/lookout/bot/internal/outbox"
 	"github.com/prow-lookout/lookout/bot/internal/prowwatch"
@@ -128,12 +129,19 @@ func (s *server) addWatchers() error {
 	s.prow = prowwatch.New(prowwatch.Deps{
 		Config: s.Config, DB: s.DB, Queue: s.queue, Outbox: s.outbox, Pipeline: s.pipeline, History: s.history, Bugs: s.bugs, Logger: s.Logger,
 	})
+	jira, err := jirawatch.New(jirawatch.Deps{
+		Config: s.Config, DB: s.DB, Queue: s.queue, Outbox: s.outbox, Trackers: s.trackers, Pipeline: s.pipeline, Logger: s.Logger,
+	})
+	if err != nil {
+		return err
+	}
 	github, err := githubpr.New(githubpr.Deps{
 		Config: s.Config, DB: s.DB, Queue: s.queue, Outbox: s.outbox, GitHub: s.trackers.GitHub.Client, Watcher: s.prow, History: s.history, Logger: s.Logger,
 	})
 	if err != nil {
 		return err
 	}
+	s.webhooks.Handle("POST /jira/webhook", jira)
 	s.webhooks.Handle("POST /github/webhook", github)
 	return nil
 }

@@ -70,7 +70,7 @@ func (a *App) answer(ctx context.Context, req queue.Request[task]) error {
 			return err
 		}
 		return wait
-	case errors.Is(err, queue.ErrCrashed):
+	case errors.Is(err, pipeline.ErrCrashed):
 		return queue.Permanent(err)
 	case pipeline.Temporary(err), errors.Is(err, errDownload):
 		if req.Failures == 1 { // one hiccup is not worth a word
@@ -88,7 +88,7 @@ func (a *App) giveUpAnswering(ctx context.Context, req queue.Request[task], caus
 }
 
 func apology(what string, cause error) render.Doc {
-	if errors.Is(cause, queue.ErrCrashed) {
+	if errors.Is(cause, queue.ErrCrashed) || errors.Is(cause, pipeline.ErrCrashed) {
 		return sentence(render.Plainf("I crashed on %s, which is a bug in Lookout. It is set aside for my operators.", what))
 	}
 	return sentence(render.Plainf("I could not triage %s: %s", what, redact.String(cause.Error())))
@@ -106,7 +106,7 @@ func (a *App) volunteer(ctx context.Context, req queue.Request[task]) error {
 		return context.Cause(ctx)
 	case wait != nil:
 		return wait
-	case errors.Is(err, queue.ErrCrashed):
+	case errors.Is(err, pipeline.ErrCrashed):
 		return queue.Permanent(err)
 	case pipeline.Temporary(err):
 		return err
