@@ -60,7 +60,7 @@ func (raw *bugzillaBug) bug(site string) *Bug {
 		}
 	}
 	for _, e := range raw.External {
-		if id := strings.Join(e.ID, ""); strings.Contains(id, "/pull/") {
+		if id := e.ID.first(); strings.Contains(id, "/pull/") {
 			b.Links = append(b.Links, strings.TrimRight(e.Type.URL, "/")+"/"+id)
 		}
 	}
@@ -112,4 +112,11 @@ func (l *oneOrMore) UnmarshalJSON(data []byte) error {
 		return nil
 	}
 	return json.Unmarshal(data, (*[]string)(l))
+}
+
+func (l oneOrMore) first() string {
+	if len(l) == 0 {
+		return ""
+	}
+	return l[0]
 }

@@ -21,6 +21,8 @@ import (
 	"github.com/prow-lookout/lookout/report"
 )
 
+const redHatJira = "https://redhat.atlassian.net"
+
 var errForbidden = errors.New("403 Forbidden: the Jira account lacks the permission")
 
 // Jira is a Jira Cloud or Data Center site, read through version 2 of its API.
@@ -46,7 +48,7 @@ type jiraLayout struct {
 }
 
 func newJira(cfg config.Jira) (*Jira, error) {
-	site, err := url.Parse(strings.TrimRight(cmp.Or(cfg.URL, "https://redhat.atlassian.net"), "/"))
+	site, err := url.Parse(strings.TrimRight(cmp.Or(cfg.URL, redHatJira), "/"))
 	if err != nil {
 		return nil, fmt.Errorf("jira.url: %w", err)
 	}

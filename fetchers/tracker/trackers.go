@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -86,15 +87,14 @@ func (t *Trackers) Sources() []Source {
 	return sources
 }
 
-// Check probes every source, and returns all that is wrong.
-func (t *Trackers) Check(ctx context.Context) error {
-	var errs []error
+// SourceNames returns the names of the sources that a configuration gives.
+func SourceNames(cfg *config.Config) []string {
+	t := Trackers{&Jira{projects: cfg.Jira.Projects}, &Bugzilla{products: cfg.Bugzilla.Products}, &GitHub{repositories: cfg.GitHub.Issues}}
+	var names []string
 	for _, s := range t.Sources() {
-		if _, err := s.Probe(ctx); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", s.Name(), err))
-		}
+		names = append(names, s.Name())
 	}
-	return errors.Join(errs...)
+	return names
 }
 
 type client interface {
@@ -145,6 +145,17 @@ func (t *Trackers) Link(id string) string {
 		return ""
 	}
 	return c.link(id)
+}
+
+// CertainLink is Link for an id that may have come from anywhere, such as an
+// export. It is "" unless the configuration shows which site the id belongs to.
+func (t *Trackers) CertainLink(id string) string {
+	project, _, _ := strings.Cut(id, "-")
+	openShift := project == "OCPBUGS" && t.Jira.site == redHatJira
+	if jiraID.MatchString(id) && !openShift && !slices.Contains(t.Jira.projects, project) || bugzillaID.MatchString(id) && len(t.Bugzilla.products) == 0 {
+		return ""
+	}
+	return t.Link(id)
 }
 
 var (

@@ -1,79 +1,150 @@
-// Package bugs keeps the index of prior bugs and says which of them bear on a failure.
+// Package bugs keeps the index of prior bugs and says which of them bear on a
+// failure, and how. Of ours it imports its ranker, tracker, ref, matchers,
+// signatures, report, store, config and redact.
 package bugs
 
 import (
 	"context"
+	"database/sql"
 	"errors"
+	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/prow-lookout/lookout/fetchers/tracker"
+	"github.com/prow-lookout/lookout/internal/bugs/rank"
 	"github.com/prow-lookout/lookout/internal/config"
 	"github.com/prow-lookout/lookout/internal/store"
+	"github.com/prow-lookout/lookout/matchers"
 	"github.com/prow-lookout/lookout/report"
 	"github.com/prow-lookout/lookout/signatures"
 )
 
-// SyncEvery is how often a server should call Sync.
-const SyncEvery = 10 * time.Minute
-
 // ErrNotFound means that the index has no such bug, or none that may be shown.
 var ErrNotFound = errors.New("not in the bug index")
 
-// An Index is the local copy of the trackers' bugs. It is safe for concurrent use.
-type Index struct{}
+// An Index is the local copy of the trackers' bugs. It is safe for concurrent
+// use, and any number of processes may share its database.
+type Index struct {
+	// Trackers, if set before first use, gives links to bugs that came without one.
+	Trackers interface{ CertainLink(id string) string }
+	// Pulls, if set before first use, is asked whether a fix has merged.
+	Pulls interface {
+		PullState(ctx context.Context, link string) (string, error)
+	}
+
+	db      *store.DB
+	library *signatures.Library
+	model   *rank.Model
+	// admitted is the restricted material that is indexed: what some audience may see.
+	admitted report.Clearance
+	sources  []string
+	now      func() time.Time
+	latest   atomic.Pointer[generation]
+}
 
 // New returns the index in db.
-func New(*store.DB, *signatures.Library, *config.Config) *Index { return &Index{} }
-
-// A Subject is what a report is about, if that is a bug or a paste.
-type Subject struct {
-	Bug  *tracker.Bug
-	Text string
+func New(db *store.DB, library *signatures.Library, cfg *config.Config) *Index {
+	ix := &Index{db: db, library: library, model: rank.Fitted(), sources: tracker.SourceNames(cfg), now: time.Now}
+	for _, a := range cfg.Audiences {
+		ix.admitted = append(ix.admitted, a.Sees...)
+	}
+	return ix
 }
 
-// Annotate sets r.Bugs, and remarks on an index that is empty or stale.
-func (ix *Index) Annotate(context.Context, *report.Report, Subject, report.Clearance) error {
-	return nil
+// rules are what a bug's text is read with.
+type rules struct {
+	catalogue *signatures.Catalogue
+	version   string
 }
 
-// Known returns the bugs that are tied to a cause, without ranking any text.
-func (ix *Index) Known(context.Context, report.Cause, report.Clearance) ([]report.Bug, error) {
-	return nil, nil
+func (ix *Index) rules() rules {
+	c := ix.library.Catalogue()
+	return rules{c, rank.Format + " " + matchers.Version(c)}
 }
 
-// Search returns the bugs that best match some words.
-func (ix *Index) Search(context.Context, string, int, report.Clearance) ([]report.Bug, error) {
-	return nil, nil
+// Stored returns the index's copy of a bug, redacted and without the comments
+// that c may not see.
+func (ix *Index) Stored(ctx context.Context, id string, c report.Clearance) (*tracker.Bug, error) {
+	records, err := selectRecords(ctx, ix.db.Reader, `id = $1`, tracker.ID(clean(id)))
+	if err != nil {
+		return nil, err
+	}
+	if len(records) == 0 || !c.Allows(records[0].Restriction) {
+		return nil, fmt.Errorf("%s: %w", id, ErrNotFound)
+	}
+	return records[0].Cleared(c), nil
 }
 
-// Get returns one bug.
-func (ix *Index) Get(context.Context, string, report.Clearance) (report.Bug, error) {
-	return report.Bug{}, ErrNotFound
+// Get returns one bug, with no relation.
+func (ix *Index) Get(ctx context.Context, id string, c report.Clearance) (report.Bug, error) {
+	b, err := ix.Stored(ctx, id, c)
+	if err != nil {
+		return report.Bug{}, err
+	}
+	return ix.describe(b), nil
 }
 
-// Confirm records that a cause is this bug.
-func (ix *Index) Confirm(ctx context.Context, cause report.Cause, id, who string) error { return nil }
-
-// Reject records that a cause is not this bug.
-func (ix *Index) Reject(ctx context.Context, cause report.Cause, id, who string) error { return nil }
-
-// Undo takes back the last Confirm or Reject.
-func (ix *Index) Undo(ctx context.Context, cause report.Cause, id, who string) error { return nil }
-
-// SyncOptions adjust a Sync.
-type SyncOptions struct{}
-
-// Sync brings the index up to date.
-func (ix *Index) Sync(context.Context, []tracker.Source, SyncOptions) error { return nil }
-
-// Status describes the index.
-type Status struct {
-	Bugs   int
-	Synced time.Time
+// Forget removes a bug and what people said about it, and reports whether there
+// was either. A bug that its tracker still lists returns when it next changes.
+func (ix *Index) Forget(ctx context.Context, id string) (found bool, err error) {
+	id = tracker.ID(clean(id))
+	err = ix.write(ctx, func(w *writer) error {
+		nums, err := column[int64](ctx, w.tx, `SELECT num FROM bugs WHERE id = $1`, id)
+		if err != nil {
+			return err
+		}
+		verdicts, err := column[int64](ctx, w.tx, `DELETE FROM bug_verdicts WHERE bug = $1 RETURNING seq`, id)
+		if found = len(nums)+len(verdicts) > 0; err != nil || len(nums) == 0 {
+			return err
+		}
+		if _, err := w.remove(ctx, id); err != nil {
+			return err
+		}
+		return w.purge(ctx, nums[0])
+	})
+	return found, err
 }
 
-// Status returns the size and age of the index.
-func (ix *Index) Status(context.Context) (Status, error) { return Status{}, nil }
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
 
-// Forget removes a bug, and reports whether anything was stored about it.
-func (ix *Index) Forget(context.Context, string) (bool, error) { return false, nil }
+// eachRow calls scan for every row of a query.
+func eachRow(ctx context.Context, q querier, scan func(*sql.Rows) error, query string, args ...any) error {
+	rows, err := q.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// column returns the one column of a query.
+func column[T any](ctx context.Context, q querier, query string, args ...any) ([]T, error) {
+	var values []T
+	err := eachRow(ctx, q, func(rows *sql.Rows) error {
+		var v T
+		err := rows.Scan(&v)
+		values = append(values, v)
+		return err
+	}, query, args...)
+	return values, err
+}
+
+// sqlList returns the SQL list of some numbers, which is empty as (NULL).
+func sqlList[T int | int64](numbers []T) string {
+	if len(numbers) == 0 {
+		return "(NULL)"
+	}
+	list := []byte{'('}
+	for _, n := range numbers {
+		list = fmt.Appendf(list, "%d,", n)
+	}
+	return string(list[:len(list)-1]) + ")"
+}

@@ -1,0 +1,179 @@
+package tracker
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/charmap"
+	utf "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	// sniffSize is how much of an export is looked at to tell its form.
+	sniffSize = 1 << 20
+	maxRow    = 32 << 20
+)
+
+// A RowError is a row of an export that could not be read. The rest can.
+type RowError struct {
+	Line int
+	Err  error
+}
+
+func (e *RowError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
+func (e *RowError) Unwrap() error { return e.Err }
+
+// ErrDateOrder is a warning, and no row is skipped for it.
+var ErrDateOrder = errors.New("no date shows whether the day or the month comes first, so the month was assumed")
+
+// errStop ends the reading of an export whose consumer has had enough.
+var errStop = errors.New("stopped")
+
+// An emit hands on the bug on a line, or what is wrong with that line.
+type emit func(line int, b *Bug, err error) error
+
+// ReadExport yields the bugs in JSON Lines, a Jira CSV export, or the JSON of
+// Jira's or Bugzilla's REST API, gzipped or not. It yields a *RowError for each
+// row that it skips, and may yield ErrDateOrder; any other error is its last.
+func ReadExport(r io.Reader) iter.Seq2[*Bug, error] {
+	return func(yield func(*Bug, error) bool) {
+		err := readExport(r, func(line int, b *Bug, err error) error {
+			if err == nil {
+				err = b.check()
+			}
+			if err != nil && !errors.Is(err, ErrDateOrder) {
+				b, err = nil, &RowError{line, err}
+			}
+			if !yield(b, err) {
+				return errStop
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errStop) {
+			yield(nil, err)
+		}
+	}
+}
+
+func readExport(r io.Reader, out emit) error {
+	text, err := decoded(r)
+	if err != nil {
+		return err
+	}
+	head, err := text.Peek(sniffSize)
+	if err != nil && !errors.Is(err, io.EOF) { // Peek reports it only once
+		text = bufio.NewReader(io.MultiReader(bytes.NewReader(bytes.Clone(head)), failing{err}))
+	}
+	switch start := bytes.TrimSpace(head); {
+	case len(start) == 0 && errors.Is(err, io.EOF):
+		return errors.New("the file is empty")
+	case len(start) == 0:
+		return err
+	case bytes.HasPrefix(start, []byte("PK\x03\x04")):
+		return errors.New("this is a zip file or a spreadsheet: unpack it, or save it as CSV")
+	case start[0] == '<':
+		return errors.New("this is XML or a web page: export the bugs as CSV or JSON")
+	case isJSONDocument(start):
+		return readJSONDocument(text, out)
+	case start[0] == '{' || !isCSV(start) && bytes.Contains(start, []byte("\n{\"")):
+		return readJSONLines(text, out)
+	case isCSV(start):
+		return readCSV(text, head, out)
+	}
+	return errors.New("not JSON, and not a CSV file with the columns Summary and Issue key")
+}
+
+type failing struct{ err error }
+
+func (f failing) Read([]byte) (int, error) { return 0, f.err }
+
+// decoded undoes gzip, and gives UTF-8 with no byte order mark.
+func decoded(r io.Reader) (*bufio.Reader, error) {
+	raw := bufio.NewReader(r)
+	for range 3 { // a browser may gzip a gzipped file again
+		if magic, _ := raw.Peek(2); string(magic) != "\x1f\x8b" {
+			break
+		}
+		inflated, err := gzip.NewReader(raw)
+		if err != nil {
+			return nil, fmt.Errorf("gzip: %w", err)
+		}
+		raw = bufio.NewReader(inflated)
+	}
+	text := transform.NewReader(raw, transform.Chain(utf.BOMOverride(transform.Nop), repair{}))
+	return bufio.NewReaderSize(text, sniffSize), nil
+}
+
+// repair ends every line with \n, and reads what is not UTF-8 as Windows-1252,
+// in which spreadsheets save.
+type repair struct{ transform.NopResetter }
+
+func (repair) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
+	for nSrc < len(src) {
+		if len(dst)-nDst < utf8.UTFMax {
+			return nDst, nSrc, transform.ErrShortDst
+		}
+		rest := src[nSrc:]
+		r, size := rune(rest[0]), 1
+		switch {
+		case r < utf8.RuneSelf && r != '\r':
+			dst[nDst] = byte(r)
+			nDst, nSrc = nDst+1, nSrc+1
+			continue
+		case !atEOF && (r == '\r' && len(rest) == 1 || !utf8.FullRune(rest)):
+			return nDst, nSrc, transform.ErrShortSrc
+		case r == '\r':
+			if r = '\n'; len(rest) > 1 && rest[1] == '\n' {
+				size = 2
+			}
+		default:
+			if r, size = utf8.DecodeRune(rest); size == 1 {
+				r = charmap.Windows1252.DecodeByte(rest[0])
+			}
+		}
+		nDst, nSrc = nDst+utf8.EncodeRune(dst[nDst:], r), nSrc+size
+	}
+	return nDst, nSrc, nil
+}
+
+// readLine returns the next line without its end, or io.EOF after the last.
+func readLine(r *bufio.Reader) (string, error) {
+	var line []byte
+	for {
+		piece, err := r.ReadSlice('\n')
+		switch line = append(line, piece...); {
+		case len(line) > maxRow:
+			return "", fmt.Errorf("a line is longer than %d MB", maxRow>>20)
+		case err == nil, errors.Is(err, io.EOF) && len(line) > 0:
+			return string(bytes.TrimSuffix(line, []byte("\n"))), nil
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			return "", errors.New("the file is cut off")
+		case !errors.Is(err, bufio.ErrBufferFull):
+			return "", err
+		}
+	}
+}
+
+// check tidies an exported bug's ids, and says what it lacks.
+func (b *Bug) check() error {
+	const maxID = 200
+	b.ID, b.DuplicateOf, b.CloneOf, b.Serial = ID(b.ID), ID(b.DuplicateOf), ID(b.CloneOf), ""
+	switch {
+	case b.ID == "":
+		return errors.New("no id")
+	case len(b.ID) > maxID || strings.ContainsFunc(b.ID, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }):
+		return fmt.Errorf("%.40q is not an id", b.ID)
+	case strings.TrimSpace(b.Title) == "":
+		return fmt.Errorf("%s has no title", b.ID)
+	}
+	return nil
+}

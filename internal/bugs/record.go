@@ -1,0 +1,230 @@
+package bugs
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prow-lookout/lookout/fetchers/ref"
+	"github.com/prow-lookout/lookout/fetchers/tracker"
+	"github.com/prow-lookout/lookout/internal/bugs/rank"
+	"github.com/prow-lookout/lookout/internal/redact"
+	"github.com/prow-lookout/lookout/matchers"
+	"github.com/prow-lookout/lookout/report"
+)
+
+// What is kept of one bug.
+const (
+	maxTitle    = 500
+	maxText     = 128 << 10 // of the description, and of the comments together
+	maxFindings = 10        // of each text
+	maxQuote    = 140
+)
+
+// A record is a bug as it is stored, redacted, with what its text shows.
+type record struct {
+	tracker.Bug
+	Findings []finding `json:"findings,omitempty"`
+
+	num, digest   int64
+	source, rules string
+}
+
+// A finding is a specific failure that a bug quotes.
+type finding struct {
+	Fingerprint string `json:"fingerprint"`
+	Signature   string `json:"signature,omitempty"`
+	Quote       string `json:"quote"`
+	// Main marks the failure that the text is about, rather than one it mentions.
+	Main bool `json:"main,omitempty"`
+	// Comment counts from 1. It is 0 for the title and description.
+	Comment int `json:"comment,omitempty"`
+}
+
+// clean makes text fit for both databases.
+func clean(s string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(strings.ReplaceAll(s, "\x00", ""), "\r\n", "\n"), "\uFFFD")
+}
+
+// cut keeps the first n bytes of valid text.
+func cut(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	return strings.ToValidUTF8(s[:n], "") + "…"
+}
+
+func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
+
+// digestOf tells whether a bug has changed since it was stored.
+func digestOf(b *tracker.Bug) (int64, error) {
+	h := sha256.New()
+	err := json.NewEncoder(h).Encode(b)
+	return int64(binary.BigEndian.Uint64(h.Sum(nil))), err
+}
+
+// redacted returns what may be stored of b.
+func redacted(b *tracker.Bug) tracker.Bug {
+	text := func(s string, n int) string { return cut(redact.String(clean(s)), n) }
+	field := func(s string) string { return text(oneLine(s), maxTitle) }
+	fields := func(list []string) (out []string) {
+		for _, s := range list {
+			out = append(out, field(s))
+		}
+		return out
+	}
+	out := tracker.Bug{
+		ID: b.ID, Serial: clean(b.Serial), URL: field(b.URL), Title: field(b.Title), Body: text(b.Body, maxText),
+		Created: b.Created, Resolved: b.Resolved, Restriction: b.Restriction,
+		Component: field(b.Component), Status: field(b.Status), Resolution: field(b.Resolution), Labels: fields(b.Labels),
+		Versions: fields(b.Versions), FixVersions: fields(b.FixVersions), TargetVersion: field(b.TargetVersion),
+		DuplicateOf: field(b.DuplicateOf), CloneOf: field(b.CloneOf), Links: fields(b.Links),
+	}
+	for _, f := range b.Fixes {
+		out.Fixes = append(out.Fixes, report.Fix{URL: field(f.URL), State: field(f.State)})
+	}
+	room := maxText
+	for _, c := range b.Comments {
+		if room > 0 && !tracker.IsOwn(c.Body) {
+			c.Body = text(c.Body, min(room, maxText/4))
+			out.Comments, room = append(out.Comments, c), room-len(c.Body)
+		}
+	}
+	return out
+}
+
+// read runs the bug's texts through the matchers.
+func (r *record) read(with rules) {
+	r.Findings, r.rules = nil, with.version
+	add := func(text string, comment int) {
+		causes := specific(matchers.Findings(with.catalogue, text))
+		for i, c := range causes[:min(len(causes), maxFindings)] {
+			r.Findings = append(r.Findings, finding{c.Fingerprint, c.Signature, quoteOf(&c), i == 0, comment})
+		}
+	}
+	add(r.Title+"\n\n"+r.Body, 0)
+	for i, c := range r.Comments {
+		add(c.Body, i+1)
+	}
+}
+
+// specific returns the causes whose fingerprints say something.
+func specific(causes []report.Cause) []report.Cause {
+	return slices.DeleteFunc(slices.Clone(causes), func(c report.Cause) bool { return c.Generic || c.Fingerprint == "" })
+}
+
+// quoteOf words a finding in one short line.
+func quoteOf(c *report.Cause) string {
+	if c.Signature == "" && len(c.Evidence) > 0 {
+		return cut(oneLine(c.Evidence[0].Text), maxQuote)
+	}
+	return cut(oneLine(c.Title), maxQuote)
+}
+
+func fingerprintKey(fingerprint string) rank.Term { return rank.Key("fingerprint", fingerprint) }
+func runKey(run string) rank.Term                 { return rank.Key("run", run) }
+
+func lock(r report.Restriction) rank.Term {
+	if r == "" {
+		return 0
+	}
+	return rank.Key("lock", string(r))
+}
+
+// runsIn returns JOB/ID of each run that a text links.
+func runsIn(text string) []string {
+	var runs []string
+	if strings.Contains(text, "://") {
+		for _, run := range ref.Runs(text) {
+			runs = append(runs, run.Key())
+		}
+	}
+	return runs
+}
+
+func unix(t time.Time) int64 { return max(t.Unix(), 0) }
+
+// entries returns the bug's entry in the search index, and one more for the
+// comments under each restriction, so that they can be hidden on their own.
+func (r *record) entries() []*rank.Entry {
+	restrictions := []report.Restriction{""}
+	for _, c := range r.Comments {
+		if !slices.Contains(restrictions, c.Restriction) {
+			restrictions = append(restrictions, c.Restriction)
+		}
+	}
+	entries := make([]*rank.Entry, len(restrictions))
+	for i, restriction := range restrictions {
+		var title, body string
+		var later strings.Builder
+		if restriction == "" {
+			title, body = r.Title, r.Body
+			later.WriteString(strings.Join(r.Links, "\n"))
+		}
+		for _, c := range r.Comments {
+			if c.Restriction == restriction {
+				later.WriteString("\n" + c.Body)
+			}
+		}
+		entries[i] = rank.NewEntry(rank.Meta{
+			Created: unix(r.Created), Resolved: unix(r.Resolved), Echo: r.CloneOf != "" || r.DuplicateOf != "",
+			Locks: [2]rank.Term{lock(r.Restriction), lock(restriction)},
+		}, title, body, later.String())
+		for _, run := range runsIn(body) {
+			entries[i].AddKey(runKey(run))
+		}
+		for _, run := range runsIn(later.String()) {
+			entries[i].AddLateKey(runKey(run))
+		}
+	}
+	for _, f := range r.Findings {
+		if f.Comment == 0 {
+			entries[0].AddKey(fingerprintKey(f.Fingerprint))
+		} else {
+			entries[slices.Index(restrictions, r.Comments[f.Comment-1].Restriction)].AddLateKey(fingerprintKey(f.Fingerprint))
+		}
+	}
+	return entries
+}
+
+// details returns the JSON of what has no column of its own.
+func (r *record) details() (string, error) {
+	rest := *r
+	rest.Title, rest.Body, rest.Component, rest.Versions = "", "", "", nil
+	data, err := json.Marshal(&rest)
+	return string(data), err
+}
+
+func splitVersions(column string) []string {
+	return strings.FieldsFunc(column, func(r rune) bool { return r == '\n' })
+}
+
+func selectRecords(ctx context.Context, q querier, where string, args ...any) ([]*record, error) {
+	var records []*record
+	err := eachRow(ctx, q, func(rows *sql.Rows) error {
+		r := new(record)
+		var title, versions, details string
+		if err := rows.Scan(&r.num, &r.source, &r.Serial, &r.digest, &r.rules, &title, &r.Component, &versions, &r.Body, &details); err != nil {
+			return err
+		}
+		if err := json.Unmarshal([]byte(details), r); err != nil {
+			return fmt.Errorf("stored bug %d: %w", r.num, err)
+		}
+		r.Title, r.Versions = title, splitVersions(versions)
+		records = append(records, r)
+		return nil
+	}, `SELECT num, source, COALESCE(serial, ''), digest, rules, title, component, versions, body, details FROM bugs WHERE `+where, args...)
+	return records, err
+}
+
+// formatOf returns the part of a version of the rules that is the ranker's.
+func formatOf(version string) string {
+	format, _, _ := strings.Cut(version, " ")
+	return format
+}

@@ -1,0 +1,169 @@
+package bugs
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prow-lookout/lookout/fetchers/tracker"
+	"github.com/prow-lookout/lookout/matchers"
+	"github.com/prow-lookout/lookout/report"
+)
+
+// ErrNothingToUndo means that no verdict stands on a cause and a bug.
+var ErrNothingToUndo = errors.New("nothing to undo")
+
+// A Ruling is what someone said about a cause and a bug.
+type Ruling string
+
+// The rulings.
+const (
+	Confirmed Ruling = "confirmed"
+	Rejected  Ruling = "rejected"
+	Undone    Ruling = "undone"
+)
+
+// A Verdict is a ruling on whether a cause is a bug, with who gave it.
+type Verdict struct {
+	Bug    string
+	Ruling Ruling
+	Who    string
+	At     time.Time
+}
+
+// Confirm records that a cause is this bug, which need not be in the index.
+func (ix *Index) Confirm(ctx context.Context, cause report.Cause, id, who string) error {
+	return ix.rule(ctx, cause, id, who, Confirmed)
+}
+
+// Reject records that a cause is not this bug, nor one of its clones.
+func (ix *Index) Reject(ctx context.Context, cause report.Cause, id, who string) error {
+	return ix.rule(ctx, cause, id, who, Rejected)
+}
+
+// Undo takes back the last Confirm or Reject, so that the one before it stands again.
+func (ix *Index) Undo(ctx context.Context, cause report.Cause, id, who string) error {
+	return ix.rule(ctx, cause, id, who, Undone)
+}
+
+func (ix *Index) rule(ctx context.Context, cause report.Cause, id, who string, ruling Ruling) error {
+	with := ix.rules()
+	fingerprint := with.fingerprint(cause.Fingerprint, cause.Basis)
+	if id = tracker.ID(clean(id)); fingerprint == "" || id == "" {
+		return errors.New("a verdict needs a cause with a fingerprint, and a bug")
+	}
+	return ix.write(ctx, func(w *writer) error {
+		log, err := selectVerdicts(ctx, w.tx, fingerprint, with)
+		if err != nil {
+			return err
+		}
+		current, stands := standing(log)[id]
+		switch {
+		case ruling == Undone && !stands:
+			return fmt.Errorf("%s: %w", id, ErrNothingToUndo)
+		case stands && current.Ruling == ruling && current.Who == who:
+			return nil // a second click
+		}
+		return w.exec(ctx, `INSERT INTO bug_verdicts (seq, fingerprint, basis, rules, bug, verdict, who, said_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+			w.next(), fingerprint, clean(cause.Basis), with.version, id, string(ruling), clean(who), ix.now().Unix())
+	})
+}
+
+// fingerprint returns what an older fingerprint is today.
+func (r rules) fingerprint(old, basis string) string {
+	if basis == "" {
+		return old
+	}
+	return matchers.Fingerprint(r.catalogue, basis)
+}
+
+// Verdicts returns all that was said about a cause, oldest first.
+func (ix *Index) Verdicts(ctx context.Context, cause report.Cause) ([]Verdict, error) {
+	with := ix.rules()
+	return selectVerdicts(ctx, ix.db.Reader, with.fingerprint(cause.Fingerprint, cause.Basis), with)
+}
+
+func selectVerdicts(ctx context.Context, q querier, fingerprint string, with rules) ([]Verdict, error) {
+	var log []Verdict
+	err := eachRow(ctx, q, func(rows *sql.Rows) error {
+		var v Verdict
+		var stored, basis, version string
+		var at int64
+		if err := rows.Scan(&stored, &basis, &version, &v.Bug, &v.Ruling, &v.Who, &at); err != nil {
+			return err
+		}
+		if version != with.version {
+			stored = with.fingerprint(stored, basis)
+		}
+		if v.At = time.Unix(at, 0).UTC(); stored == fingerprint {
+			log = append(log, v)
+		}
+		return nil
+	}, `SELECT fingerprint, basis, rules, bug, verdict, who, said_at FROM bug_verdicts
+		WHERE fingerprint = $1 OR rules < $2 OR rules > $2 ORDER BY seq`, fingerprint, with.version) // <> would use no index
+	return log, err
+}
+
+// standing returns the verdict that stands on each bug.
+func standing(log []Verdict) map[string]Verdict {
+	stacks := map[string][]Verdict{}
+	for _, v := range log {
+		if stack := stacks[v.Bug]; v.Ruling == Undone {
+			stacks[v.Bug] = stack[:max(len(stack)-1, 0)]
+		} else {
+			stacks[v.Bug] = append(stack, v)
+		}
+	}
+	stands := map[string]Verdict{}
+	for id, stack := range stacks {
+		if len(stack) > 0 {
+			stands[id] = stack[len(stack)-1]
+		}
+	}
+	return stands
+}
+
+// verdicts returns those that stand on a fingerprint, ordered by bug.
+func (r *reader) verdicts(fingerprint string) ([]Verdict, error) {
+	log, err := selectVerdicts(r.ctx, r.tx, fingerprint, r.rules)
+	if !r.asOf.IsZero() {
+		log = slices.DeleteFunc(log, func(v Verdict) bool { return v.At.After(r.asOf) })
+	}
+	var list []Verdict
+	for _, v := range standing(log) {
+		list = append(list, v)
+	}
+	slices.SortFunc(list, func(a, b Verdict) int { return strings.Compare(a.Bug, b.Bug) })
+	return list, err
+}
+
+func (ix *Index) refreshVerdicts(ctx context.Context, with rules) error {
+	today := map[int64]string{}
+	err := eachRow(ctx, ix.db.Reader, func(rows *sql.Rows) error {
+		var seq int64
+		var fingerprint, basis string
+		err := rows.Scan(&seq, &fingerprint, &basis)
+		today[seq] = with.fingerprint(fingerprint, basis)
+		return err
+	}, `SELECT seq, fingerprint, basis FROM bug_verdicts WHERE rules <> $1`, with.version)
+	if err != nil || len(today) == 0 {
+		return err
+	}
+	return ix.write(ctx, func(w *writer) error {
+		for seq, fingerprint := range today {
+			if err := w.exec(ctx, `UPDATE bug_verdicts SET fingerprint = $1, rules = $2 WHERE seq = $3`, fingerprint, with.version, seq); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// rename makes verdicts follow a bug that was moved.
+func (w *writer) rename(ctx context.Context, from, to string) error {
+	return w.exec(ctx, `UPDATE bug_verdicts SET bug = $1 WHERE bug = $2`, to, from)
+}
