@@ -35,3 +35,10 @@
   state: {kind: HostedCluster, condition: ValidReleaseImage, status: "False"}
   explains: [hosted-cluster-unavailable]
   next: Check that the release exists, can be pulled, and is one that this HyperShift operator supports.
+
+- id: old-installer-error-dumped
+  title: An operator dumps its status, with the errors of revisions that are long over
+  role: noise
+  match: '\(string\) \(len=\d+\) "installer: (?s:.*)'
+  examples:
+    match: ['(string) (len=2059) "installer: 1 cmd.go:466] Error getting installer pods on current node master-0"']

@@ -3,14 +3,12 @@ package cluster
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/prow-lookout/lookout/matchers/internal/object"
 	"github.com/prow-lookout/lookout/matchers/internal/timeline"
-	"github.com/prow-lookout/lookout/report"
 )
 
 // A layer is the kind of thing that has a fault. Blame mostly runs towards the first.
@@ -211,51 +209,6 @@ func (j *judge) findMachineFault(o *object.Object) {
 			next: "Read the machine-controller's log in " + o.Namespace + ".",
 		})
 	}
-}
-
-// staticPodOperators maps the kinds that hold node statuses to their ClusterOperators.
-var staticPodOperators = map[string]string{
-	"KubeAPIServer": "kube-apiserver", "Etcd": "etcd", "KubeControllerManager": "kube-controller-manager", "KubeScheduler": "kube-scheduler",
-}
-
-// findRevisionFaults reads lastFailedRevisionErrors, which is never cleared: it
-// is history once the node has reached the revision that failed.
-func (j *judge) findRevisionFaults(o *object.Object) {
-	for _, r := range o.Revisions {
-		if r.Failed == 0 || len(r.Errors) == 0 {
-			continue
-		}
-		operator := cmp.Or(staticPodOperators[o.Kind], operandIn(r.Errors[0].S))
-		f := &fault{
-			layer: revisionFault, name: operator, component: operator, node: r.Node, since: r.FailedAt,
-			state: strings.TrimSpace(fmt.Sprintf("%s revision %d failed to install on %s", operator, r.Failed, cmp.Or(r.Node, "a node"))),
-			says:  r.Errors, summary: lastWords(r.Errors[len(r.Errors)-1].Lines()),
-			next: fmt.Sprintf("Read the log of that node's installer-%d pod.", r.Failed),
-			// The operator retries, and says itself when that does not help.
-			firm: !j.hasOperators && r.Target <= r.Failed,
-		}
-		if r.Current < r.Failed {
-			j.add(f)
-			continue
-		}
-		f.best = j.best(j.clues(r.Errors[len(r.Errors)-1]))
-		note := j.name(f)
-		note.Confidence = report.Low
-		note.Title = title(fmt.Sprintf("Over: %s, which is now at revision %d", f.state, r.Current))
-		addEvidence(&note, quote(f.summary, time.Time{}))
-		addEvidence(&note, quote(r.Place, time.Time{}))
-		note.Next = "Nothing: the record of a failed revision is kept after a later one succeeds."
-		j.notes, j.overcome = append(j.notes, note), true
-	}
-}
-
-var operandNamespace = regexp.MustCompile(`openshift-(kube-apiserver|etcd|kube-controller-manager|kube-scheduler)\b`)
-
-func operandIn(text string) string {
-	if m := operandNamespace.FindStringSubmatch(text); m != nil {
-		return m[1]
-	}
-	return ""
 }
 
 func (j *judge) findSignalFaults() {

@@ -74,8 +74,8 @@ type judge struct {
 	windows []timeline.Span
 	// claimed holds the absences that are part of a cause.
 	claimed []*timeline.Absence
-	// overcome says that a failure is on record as over.
-	overcome bool
+	// overcome holds the failed revisions that later ones have made history.
+	overcome []*fault
 
 	causes          []candidate
 	symptoms, notes []report.Cause
@@ -108,6 +108,7 @@ func (c *Collector) Judge(f Failure) *Judgement {
 	j.judgeOutages()
 	j.judgeFaults(trees[blocking:])
 	j.judgeWindows()
+	j.noteOvercome()
 	slices.SortStableFunc(j.causes, func(a, b candidate) int {
 		return compareBools(a.cause.Confidence == report.Low, b.cause.Confidence == report.Low)
 	})
@@ -314,7 +315,7 @@ func (c *Collector) verdict(j *judge) (report.Verdict, []string) {
 		return report.Inconclusive, nil
 	case c.cut && c.gathered:
 		return report.Inconclusive, []string{"Nothing is failing in what was read of the cluster's state, but not all of it could be read."}
-	case stated && (c.gathered || stateOnly), j.overcome && !c.gathered:
+	case stated && (c.gathered || stateOnly), len(j.overcome) > 0 && !c.gathered:
 		return report.Healthy, nil
 	case c.gathered:
 		return report.Inconclusive, []string{"No ClusterOperator or ClusterVersion was gathered, so the cluster's health is unknown."}

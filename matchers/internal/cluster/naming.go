@@ -105,9 +105,7 @@ func (j *judge) confidence(t *tree, deepest *clue) report.Confidence {
 		return report.Medium
 	case deepest.Signature.Generic && deepest.Signature.Transient:
 		return report.Medium
-	case !deepest.direct && !j.explains(deepest, f.best):
-		return report.Medium
-	case deepest.Signature.Transient && j.lasted(t.since) < 2*lasting && !f.firm:
+	case !deepest.direct && !f.best.isCause():
 		return report.Medium
 	case deepest.Signature.Transient && !t.since.IsZero() && j.lasted(t.since) < lasting:
 		return report.Medium
@@ -156,9 +154,9 @@ func (j *judge) sampleFor(f *fault, l *log, s *series, leads bool) *clue {
 	case crashed, l.bundled && !s.signature.Transient:
 		counts = goesOn
 	case s.signature.Transient:
-		counts = goesOn && (leads || onset && !untimed && last.Sub(first) >= lasting)
+		counts = goesOn && (leads && f.best.isCause() || (leads || onset) && !untimed && last.Sub(first) >= lasting)
 	default:
-		counts = goesOn && (onset || leads) || !f.since.IsZero() && onset && first.Before(f.since.Add(lasting))
+		counts = goesOn && (onset || leads) || first.Sub(f.since).Abs() < lasting
 	}
 	for _, sample := range slices.Backward(s.samples) {
 		if !counts {

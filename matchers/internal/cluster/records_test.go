@@ -1,0 +1,139 @@
+package cluster_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/prow-lookout/lookout/matchers/internal/cluster"
+	"github.com/prow-lookout/lookout/report"
+)
+
+// TestOtherRecords reads what is not laid over a must-gather: log bundles,
+// insights archives and interval files.
+func TestOtherRecords(t *testing.T) {
+	for _, name := range []string{"log-bundle", "log-bundle-service", "insights", "intervals-1", "intervals-2", "intervals-3"} {
+		t.Run(name, func(t *testing.T) {
+			s := load(t, small, gather{}, "testdata/records/"+name+".txtar")
+			s.check(t, s.judge(t, s.files.names()))
+		})
+	}
+}
+
+func TestEarlierStatesInAGatherAreIgnored(t *testing.T) {
+	_, insights := small.fixture(t, "testdata/records/insights.txtar")
+	g := small.healthy(t)
+	for name, text := range insights {
+		g["insights-data/insights-operator/"+name] = text
+	}
+	if j := g.collect(t, g.names()).Judge(cluster.Failure{}); j.Verdict != report.Healthy {
+		t.Errorf("%s:\n%s", j.Verdict, describe(j.Causes))
+	}
+}
+
+func TestMissingDataIsNeverHealthy(t *testing.T) {
+	const list = "cluster-scoped-resources/config.openshift.io/clusteroperators.yaml"
+	g := small.healthy(t)
+	only := func(keep string) *cluster.Collector {
+		var names []string
+		for _, name := range g.names() {
+			if strings.Contains(name, keep) {
+				names = append(names, name)
+			}
+		}
+		return g.collect(t, names)
+	}
+	fails := func(c *cluster.Collector, err error) *cluster.Collector {
+		if err == nil {
+			t.Error("Add returned no error")
+		}
+		return c
+	}
+	cut, half, broken := only(""), only(""), only("")
+	cut.Cut("must-gather.tar")
+	for name, c := range map[string]*cluster.Collector{
+		"nothing":            only("no such file"),
+		"no operators":       only("namespaces/"),
+		"archive cut short":  cut,
+		"list cut short":     fails(half, half.Add(list, strings.NewReader(g[list][:len(g[list])/2]))),
+		"list failed midway": fails(broken, broken.Add(list, iotest.ErrReader(errors.New("reset")))),
+		"empty list":         gather{list: "items: []\nkind: List\n"}.collect(t, []string{list}),
+	} {
+		if j := c.Judge(cluster.Failure{}); j.Verdict != report.Inconclusive {
+			t.Errorf("%s: %s", name, j.Verdict)
+		}
+	}
+
+	c := only("")
+	c.Cut("must-gather.tar!/nodes/master-0/sysinfo.tgz")
+	if j := c.Judge(cluster.Failure{}); j.Verdict != report.Healthy {
+		t.Errorf("a node's damaged details made the verdict %s", j.Verdict)
+	}
+}
+
+func TestClaims(t *testing.T) {
+	for path, want := range map[string]bool{
+		"artifacts/e2e/gather-must-gather/artifacts/must-gather.tar!/quay-io-x/namespaces/a/core/pods.yaml": true,
+		"artifacts/e2e/gather-extra/artifacts/nodes/master-0/journal":                                       true,
+		"artifacts/e2e/test/artifacts/junit/e2e-timelines_spyglass_20250101-000000.json":                    true,
+		"clusteroperators.json":                                  true,
+		"pods/openshift-dns_dns-default-1_dns_previous.log":      true,
+		"artifacts/e2e/gather-extra/build-log.txt":               false,
+		"artifacts/e2e/gather-extra/artifacts/junit/symptom.xml": false,
+		"artifacts/e2e/install/artifacts/.openshift_install.log": false,
+		"build-log.txt": false,
+		"prowjob.json":  false,
+		"current.log":   false,
+	} {
+		if got := cluster.Claims(path); got != want {
+			t.Errorf("Claims(%q) = %v", path, got)
+		}
+	}
+}
+
+func TestTimelineStaysSmall(t *testing.T) {
+	var events strings.Builder
+	for node := range 200 {
+		for minute, reason := range []string{"Cordon", "Drain", "Reboot", "NodeReady"} {
+			fmt.Fprintf(&events, "---\ninvolvedObject:\n  kind: Node\n  name: worker-%d\nlastTimestamp: %s\nmessage: %s\nreason: %[3]s\n",
+				node, small.at(fmt.Sprint(minute-10, "m")).Format("2006-01-02T15:04:05Z"), reason)
+		}
+	}
+	s := load(t, small, small.healthy(t), "testdata/faults/master-down.txtar")
+	s.files = s.files.with(gather{"namespaces/default/core/events.yaml": events.String()})
+	j := s.judge(t, s.files.names())
+	s.check(t, j)
+	if n := len(j.Timeline); n < 20 || n > 32 {
+		t.Errorf("the timeline has %d events", n)
+	}
+}
+
+// FuzzAdd reads any bytes as each kind of file, and as a paste and a test's failure.
+func FuzzAdd(f *testing.F) {
+	for _, fixture := range []string{"healthy", "faults/master-down", "faults/drain-blocked-by-budget", "faults/network-pod-panics", "faults/etcd-full", "records/log-bundle-service", "records/intervals-3"} {
+		_, g := small.fixture(f, "testdata/"+fixture+".txtar")
+		for name, text := range g {
+			f.Add(name, text)
+		}
+	}
+	for _, p := range pastes {
+		f.Add("paste", p.text)
+	}
+	f.Fuzz(func(t *testing.T, name, text string) {
+		c := cluster.New(catalogue(), cluster.Limits{})
+		_ = c.Add(name, strings.NewReader(text)) // an error is a fine answer
+		c.AddPaste("paste", text)
+		c.AddTest("test", "junit.xml", 1, text)
+		j := c.Judge(cluster.Failure{})
+		if j.Verdict == report.Healthy && len(j.Causes) > 0 {
+			t.Errorf("healthy with causes:\n%s", describe(j.Causes))
+		}
+		for _, cause := range j.Causes {
+			if e := cause.Evidence[0]; e.Line > strings.Count(text, "\n")+1 {
+				t.Errorf("line %d is cited", e.Line)
+			}
+		}
+	})
+}
