@@ -1,7 +1,7 @@
 // Package cluster reads what a cluster says about itself (must-gather,
 // gather-extra, log bundles, insights archives, interval files and pastes of
 // them) and judges what is wrong with it now, or was when something failed.
-// Of ours it imports report, signatures, scan, finding, object and timeline.
+// Of ours it imports report, signatures, scan, finding, paste, object and timeline.
 package cluster
 
 import (

@@ -114,7 +114,9 @@ func records(t object.Text) []record {
 			last := all[len(all)-1]
 			_, repeats := last.fields[f.key]
 			gap := t.S[min(last.to, f.from):f.from]
-			starts = repeats || len(strings.Join(strings.Fields(gap), " ")) > recordGap || strings.Contains(gap, "}") || strings.HasSuffix(gap, "- ")
+			_, isCondition := last.fields["status"]
+			starts = repeats || isCondition && f.key == "lasttimestamp" || strings.Contains(gap, "\n\n") ||
+				len(strings.Join(strings.Fields(gap), " ")) > recordGap || strings.Contains(gap, "}") || strings.HasSuffix(gap, "- ")
 		}
 		if starts {
 			all = append(all, record{fields: map[string]field{}, from: f.from})

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -84,6 +85,9 @@ type logReader struct {
 	records timeline.Records
 }
 
+// bundleTime matches the name of a log bundle, whose journals have no other year.
+var bundleTime = regexp.MustCompile(`log-bundle-(\d{14})`)
+
 func (c *Collector) addLog(s source, r io.Reader) error {
 	sieve, err := c.sieve()
 	if err != nil {
@@ -102,8 +106,9 @@ func (c *Collector) addLog(s source, r io.Reader) error {
 	})
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if s.bundled && timeline.Dated(l.end) {
-		c.advance(l.end)
+	if m := bundleTime.FindStringSubmatch(s.path); m != nil {
+		gathered, _ := time.Parse("20060102150405", m[1]) // zero if it is no time
+		c.advance(later(gathered, dated(timeline.Resolve(l.end, gathered))))
 	}
 	if len(l.series) > 0 || l.tail.S != "" || s.bundled {
 		c.keepLog(&l.log)

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/prow-lookout/lookout/matchers/internal/object"
+	"github.com/prow-lookout/lookout/matchers/internal/paste"
 	"github.com/prow-lookout/lookout/matchers/internal/timeline"
 )
 
@@ -49,9 +50,24 @@ func (c *Collector) AddPaste(path, text string) {
 	c.pastes = append(c.pastes, p)
 }
 
+// restore returns the decoded text with its lines as their programs wrote them.
 func restore(path, text string) object.Text {
-	p := passage(object.Verbatim(path, 1, text))
-	return object.Text{File: path, Line: 1, S: p.Text, Breaks: p.Breaks}
+	t := object.Text{File: path, Line: 1}
+	var s strings.Builder
+	for _, p := range paste.Lines(path, text) {
+		if p.Line > t.Line+len(t.Breaks)+1 {
+			s.WriteByte('\n') // for the blank lines that were dropped
+		}
+		for t.Line+len(t.Breaks) < p.Line {
+			t.Breaks = append(t.Breaks, s.Len())
+		}
+		for _, b := range p.Breaks {
+			t.Breaks = append(t.Breaks, s.Len()+b)
+		}
+		s.WriteString(p.Text + "\n")
+	}
+	t.S = s.String()
+	return t
 }
 
 // addWhole reads a text that is nothing but objects as oc prints them, and reports whether it was one.
@@ -120,15 +136,19 @@ func otherIncidents(entries []timeline.Entry, incident timeline.Span, end int) [
 		}
 		s := stretch{from: max(0, e.From-incidentReach), to: min(end, max(e.To, e.From+incidentReach))}
 		if i > 0 {
-			s.from = max(s.from, (entries[i-1].To+e.From)/2)
+			s.from = max(s.from, between(entries[i-1], e))
 		}
 		if i+1 < len(entries) {
-			s.to = min(s.to, (e.To+entries[i+1].From)/2)
+			s.to = min(s.to, between(e, entries[i+1]))
 		}
 		over = append(over, s)
 	}
 	return over
 }
+
+// between returns the middle of the text between two entries. Where newlines
+// were lost, the first runs on into that text.
+func between(a, b timeline.Entry) int { return (min(a.To, a.From+incidentReach) + b.From) / 2 }
 
 func (p *pasted) isOver(offset int) bool {
 	return slices.ContainsFunc(p.over, func(s stretch) bool { return s.from <= offset && offset < s.to })

@@ -55,7 +55,7 @@ func TestMissingDataIsNeverHealthy(t *testing.T) {
 	cut.Cut("must-gather.tar")
 	for name, c := range map[string]*cluster.Collector{
 		"nothing":            only("no such file"),
-		"no operators":       only("namespaces/"),
+		"no operators":       only("namespaces/openshift-"),
 		"archive cut short":  cut,
 		"list cut short":     fails(half, half.Add(list, strings.NewReader(g[list][:len(g[list])/2]))),
 		"list failed midway": fails(broken, broken.Add(list, iotest.ErrReader(errors.New("reset")))),

@@ -151,8 +151,8 @@ func TestAgreesWithFullParser(t *testing.T) {
 		text, err := os.ReadFile(path)
 		var doc yaml.Node
 		if err = errors.Join(err, yaml.Unmarshal(text, &doc)); err == nil {
-			from := len(text) - len(bytes.TrimPrefix(text, []byte("---\n")))
-			compare(path, Value{doc: &document{b: text, line: 1}, from: from, to: len(text)}, doc.Content[0])
+			source := &document{b: bytes.Replace(text, []byte("---\n"), []byte("#--\n"), 1), line: 1, json: text[0] == '{'}
+			compare(path, source.root(), doc.Content[0])
 		}
 		return err
 	})
