@@ -28,6 +28,7 @@ func Blocks(r io.Reader, maxLine int, fn func(block []byte, firstLine int) error
 
 	var total int64
 	buf, held, line := pooled[:], 0, 1
+	searched := 0 // bytes at the start of buf that are known to hold no "\n"
 	for {
 		n, readErr := fill(r, buf[held:])
 		total += int64(n)
@@ -35,13 +36,17 @@ func Blocks(r io.Reader, maxLine int, fn func(block []byte, firstLine int) error
 
 		end := held
 		if readErr == nil {
-			end = bytes.LastIndexByte(buf, '\n') + 1
+			if end = lastNewline(buf[searched:]) + 1; end > 0 {
+				end += searched
+			}
 		}
 		if end == 0 && readErr == nil {
 			if len(buf) <= maxLine {
-				grown := make([]byte, min(2*len(buf)-1, maxLine)+1)
-				copy(grown, buf)
-				buf = grown
+				more := min(blockSize-1, maxLine-len(buf)) + 1
+				if len(buf)+more > cap(buf) {
+					buf = append(make([]byte, 0, min(4*len(buf)-1, maxLine)+1), buf...)
+				}
+				buf, searched = buf[:len(buf)+more], len(buf)
 				continue
 			}
 			end = cut(buf)
@@ -58,11 +63,8 @@ func Blocks(r io.Reader, maxLine int, fn func(block []byte, firstLine int) error
 		} else if readErr != nil {
 			return total, readErr
 		}
-		rest := buf[end:held]
-		if len(rest) < blockSize {
-			buf = pooled[:] // the long line, if there was one, is over
-		}
-		held = copy(buf, rest)
+		held = copy(buf, buf[end:held])
+		buf, searched = buf[:blockSize], 0 // what is left came in the last read, and so is shorter
 	}
 }
 

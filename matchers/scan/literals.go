@@ -214,3 +214,23 @@ func lower(c byte) byte {
 	}
 	return c
 }
+
+func (c choice) missesLookalikes() bool {
+	return slices.ContainsFunc(c, func(l literal) bool { return l.fold && strings.ContainsAny(l.text, "ks") })
+}
+
+// opens reports whether text starts with l.
+func (l literal) opens(text []byte) bool {
+	if len(text) < len(l.text) {
+		return false
+	}
+	if !l.fold {
+		return string(text[:len(l.text)]) == l.text
+	}
+	for i := range len(l.text) {
+		if lower(text[i]) != l.text[i] {
+			return false
+		}
+	}
+	return true
+}

@@ -11,6 +11,10 @@ import (
 	"github.com/prow-lookout/lookout/matchers/scan"
 )
 
+var compilers = map[string]func([]string) (*scan.Set, error){
+	"Compile": scan.Compile, "CompileLoose": scan.CompileLoose, "CompilePortable": scan.CompilePortable,
+}
+
 // agree fails the test unless the scanner and package regexp pick the same
 // lines of text for each pattern. It returns the number of matching lines.
 func agree(t *testing.T, patterns []string, text []byte) int {
@@ -31,7 +35,7 @@ func agree(t *testing.T, patterns []string, text []byte) int {
 	}
 	wantLines = slices.Compact(wantLines)
 
-	for name, compile := range map[string]func([]string) (*scan.Set, error){"Compile": scan.Compile, "CompileLoose": scan.CompileLoose} {
+	for name, compile := range compilers {
 		set, err := compile(patterns)
 		if err != nil {
 			t.Fatal(err)
@@ -42,7 +46,7 @@ func agree(t *testing.T, patterns []string, text []byte) int {
 			number := func(start int) int { return first + bytes.Count(block[:start], []byte("\n")) }
 			set.Candidates(block, func(start, end int, candidates []int) {
 				for _, i := range candidates {
-					if set.Regexp(i).Match(block[start:end]) {
+					if set.Match(i, block[start:end]) {
 						got = append(got, match{number(start), i})
 					}
 				}
@@ -121,6 +125,8 @@ func (g generator) text(samples []string) []byte {
 			sample = g.word() + sample
 		case 2:
 			sample += g.word()
+		case 3: // long enough for whole vectors and stretches
+			sample = strings.Repeat(g.word(), g.IntN(20)) + sample + strings.Repeat(g.word(), g.IntN(20))
 		}
 		text = append(append(text, sample...), g.pick("\n", "\n", "\n", "\n\n", "\r\n", "\xc5", "")...)
 	}
@@ -129,9 +135,12 @@ func (g generator) text(samples []string) []byte {
 
 func TestAgreesWithRegexp(t *testing.T) {
 	g, matched := generator{rand.New(rand.NewPCG(1, 2))}, 0
-	const rounds = 3000
+	const rounds = 1500
 	for range rounds {
 		n := 1 + g.IntN(5)
+		if g.IntN(50) == 0 {
+			n = 150 // more than combs hold
+		}
 		patterns, samples := make([]string, n), make([]string, n)
 		for i := range n {
 			patterns[i], samples[i] = g.pattern(g.IntN(5))
@@ -145,21 +154,26 @@ func TestAgreesWithRegexp(t *testing.T) {
 
 func TestMatchesAcrossWindowAndBufferEnds(t *testing.T) {
 	patterns := []string{`^connection reset by peer$`, `OOMKilled`, `(?i)disk`, `EOF`, `!`}
+	sets := make(map[string]*scan.Set)
+	for name, compile := range compilers {
+		var err error
+		if sets[name], err = compile(patterns); err != nil {
+			t.Fatal(err)
+		}
+	}
 	for _, boundary := range []int{8 << 10, 256 << 10} {
 		for _, needle := range []string{"connection reset by peer", "OOMKilled", "DIS\u212a", "di\u017fk", "EOF", "!"} {
-			set, err := scan.Compile(patterns)
-			if err != nil {
-				t.Fatal(err)
-			}
 			for before := range len(needle) + 2 {
 				text := strings.Repeat(".", boundary-before-1) + "\n" + needle + "\n..."
-				var got []string
-				_, err := scan.Blocks(strings.NewReader(text), len(text), func(block []byte, _ int) error {
-					set.Matches(block, func(start, end int) { got = append(got, string(block[start:end])) })
-					return nil
-				})
-				if err != nil || !slices.Equal(got, []string{needle}) {
-					t.Fatalf("%q from %d bytes before %d: got %.40q, %v", needle, before, boundary, got, err)
+				for name, set := range sets {
+					var got []string
+					_, err := scan.Blocks(strings.NewReader(text), len(text), func(block []byte, _ int) error {
+						set.Matches(block, func(start, end int) { got = append(got, string(block[start:end])) })
+						return nil
+					})
+					if err != nil || !slices.Equal(got, []string{needle}) {
+						t.Fatalf("%s, %q from %d bytes before %d: got %.40q, %v", name, needle, before, boundary, got, err)
+					}
 				}
 			}
 		}
@@ -171,6 +185,20 @@ func TestVeryLongLines(t *testing.T) {
 	text := "short\nfirst words " + filler + "last words\n" + filler + "first words\nlast words"
 	if n := agree(t, []string{`^first words.*last words$`, `ipsum first`, `^last words`}, []byte(text)); n != 3 {
 		t.Errorf("%d lines matched, want 3", n)
+	}
+}
+
+func TestPatternWithTooManyStates(t *testing.T) {
+	g := generator{rand.New(rand.NewPCG(3, 4))}
+	var text []byte
+	for range 200 {
+		for range 100 {
+			text = append(text, g.pick("a", "b")...)
+		}
+		text = append(text, '\n')
+	}
+	if n := agree(t, []string{`a[ab]{14}$`}, text); n < 50 || n > 150 {
+		t.Errorf("%d of 200 lines matched, want about half", n)
 	}
 }
 

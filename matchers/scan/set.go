@@ -2,8 +2,9 @@
 // pass, at a cost that barely grows with their number.
 //
 // It derives from each pattern the literals that a match must hold, finds all
-// of those at once by hashing samples of the text, and leaves only the lines
-// that hold them to the pattern itself. It imports nothing of ours.
+// of those at once (the long ones by hashing samples of the text, a few short ones
+// with vector instructions), and leaves only the lines that hold them to the
+// pattern's automaton. It imports nothing of ours.
 package scan
 
 import (
@@ -12,11 +13,10 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 )
 
-// window is how much text all the sieves read before any moves on, so that it stays in cache.
+// window is how much text all the finders read before any moves on, so that it stays in cache.
 const window = 1 << 13
 
 // A Set is a list of compiled patterns. It is safe for concurrent use.
@@ -26,18 +26,13 @@ const window = 1 << 13
 type Set struct {
 	patterns []pattern
 	triggers []trigger
-	sieves   []*sieve
+	finders  []finder
 	always   []int // the patterns without literals
 	folding  []int // the patterns whose literals miss the lookalikes
 	scratch  sync.Pool
 }
 
-type pattern struct {
-	checks []choice // what a line must hold besides a trigger
-	regexp func() *regexp.Regexp
-}
-
-// A trigger is a literal that the sieves look for, and the patterns that it wakes.
+// A trigger is a literal that the finders look for, and the patterns that it wakes.
 type trigger struct {
 	literal
 	patterns []int
@@ -59,14 +54,16 @@ func (e *PatternError) Error() string { return fmt.Sprintf("pattern %d: %v", e.I
 func (e *PatternError) Unwrap() error { return e.Err }
 
 // Compile returns the Set of the patterns, or a *PatternError.
-func Compile(patterns []string) (*Set, error) { return compile(patterns, withinLine) }
+func Compile(patterns []string) (*Set, error) { return compile(patterns, withinLine, maxCombs()) }
 
 // CompileLoose is like Compile, but Candidates also finds the lines that would
 // match once JSON, Go, XML or YAML escapes were decoded. Its literals hold only
 // printable ASCII, and no quote, slash, backslash, angle bracket or ampersand.
-func CompileLoose(patterns []string) (*Set, error) { return compile(patterns, survivesEscaping) }
+func CompileLoose(patterns []string) (*Set, error) {
+	return compile(patterns, survivesEscaping, maxCombs())
+}
 
-func compile(sources []string, a alphabet) (*Set, error) {
+func compile(sources []string, a alphabet, combs int) (*Set, error) {
 	s := &Set{patterns: make([]pattern, len(sources))}
 	known := make(map[literal]int, len(sources))
 	for i, source := range sources {
@@ -74,47 +71,33 @@ func compile(sources []string, a alphabet) (*Set, error) {
 		if err != nil {
 			return nil, &PatternError{i, err}
 		}
-		s.patterns[i].regexp = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
+		s.patterns[i].init(source, needs[min(1, len(needs)):], combs > 0)
 		if len(needs) == 0 {
 			s.always = append(s.always, i)
 			continue
 		}
-		s.patterns[i].checks = needs[1:]
 		if slices.ContainsFunc(needs, choice.missesLookalikes) {
 			s.folding = append(s.folding, i)
 		}
 		for _, l := range needs[0] {
 			t, ok := known[l]
 			if !ok {
-				t = s.addTrigger(l)
+				t, s.triggers = len(s.triggers), append(s.triggers, trigger{literal: l})
 				known[l] = t
 			}
 			s.triggers[t].patterns = append(s.triggers[t].patterns, i)
 		}
 	}
-	for _, sv := range s.sieves {
-		sv.seal()
-	}
+	s.finders = findersFor(s.triggers, combs)
 	s.scratch.New = func() any { return &search{Set: s, woken: make([]bool, len(sources))} }
 	return s, nil
-}
-
-func (s *Set) addTrigger(l literal) int {
-	g := gaugeFor(len(l.text))
-	i := slices.IndexFunc(s.sieves, func(sv *sieve) bool { return sv.gauge == g })
-	if i < 0 {
-		i, s.sieves = len(s.sieves), append(s.sieves, newSieve(g))
-	}
-	s.sieves[i].add(l.text, len(s.triggers))
-	s.triggers = append(s.triggers, trigger{literal: l})
-	return len(s.triggers) - 1
 }
 
 // Regexp returns pattern i, which is compiled on first use.
 func (s *Set) Regexp(i int) *regexp.Regexp { return s.patterns[i].regexp() }
 
-// Match reports whether pattern i matches a line.
-func (s *Set) Match(i int, line []byte) bool { return s.Regexp(i).Match(line) }
+// Match reports whether pattern i matches a line. It is much faster than the Regexp.
+func (s *Set) Match(i int, line []byte) bool { return s.patterns[i].match(line) }
 
 // Candidates calls fn, in order, for each line of block that holds the literals
 // of some pattern, which every line that matches one does. It runs no regular
@@ -130,7 +113,7 @@ func (s *Set) Candidates(block []byte, fn func(start, end int, patterns []int)) 
 // The line is block[start:end], without its "\n".
 func (s *Set) Matches(block []byte, fn func(start, end int)) {
 	s.Candidates(block, func(start, end int, patterns []int) {
-		if slices.ContainsFunc(patterns, func(i int) bool { return s.Regexp(i).Match(block[start:end]) }) {
+		if slices.ContainsFunc(patterns, func(i int) bool { return s.Match(i, block[start:end]) }) {
 			fn(start, end)
 		}
 	})
@@ -142,8 +125,7 @@ const lookalike = -1
 // A search is the reusable state of one call of Candidates.
 type search struct {
 	*Set
-	passed [window]uint16
-	hits   []hit
+	hits []hit
 
 	// What the hits in the current line came to.
 	awake        []int
@@ -167,7 +149,7 @@ func (x *search) run(block []byte, fn func(start, end int, patterns []int)) {
 				if at >= len(block) {
 					return
 				}
-				start += bytes.LastIndexByte(block[start:at], '\n') + 1
+				start += lastNewline(block[start:at]) + 1
 			}
 			end = len(block)
 			if n := bytes.IndexByte(block[start:], '\n'); n >= 0 {
@@ -187,8 +169,8 @@ func (x *search) run(block []byte, fn func(start, end int, patterns []int)) {
 // sift returns the hits in the window at block[from:], in order.
 func (x *search) sift(block []byte, from int) []hit {
 	x.hits = x.hits[:0]
-	for _, sv := range x.sieves {
-		x.hits = sv.sift(x.hits, block, from, x.triggers, &x.passed)
+	for _, f := range x.finders {
+		x.hits = f.sift(x.hits, block, from, x.triggers)
 	}
 	if len(x.folding) > 0 {
 		x.siftLookalike(block, from, kelvin)
@@ -239,44 +221,12 @@ func (x *search) settle(line []byte) []int {
 	return patterns
 }
 
-func (p *pattern) passes(line []byte) bool {
-	for _, c := range p.checks {
-		if !slices.ContainsFunc(c, func(l literal) bool { return l.in(line) }) {
-			return false
-		}
+// lastNewline is bytes.LastIndexByte, which reads a byte at a time, made fast on long lines.
+func lastNewline(text []byte) int {
+	const step = 64
+	end := len(text)
+	for end > step && bytes.IndexByte(text[end-step:end], '\n') < 0 {
+		end -= step
 	}
-	return true
-}
-
-func (c choice) missesLookalikes() bool {
-	return slices.ContainsFunc(c, func(l literal) bool { return l.fold && strings.ContainsAny(l.text, "ks") })
-}
-
-// opens reports whether text starts with l.
-func (l literal) opens(text []byte) bool {
-	if len(text) < len(l.text) {
-		return false
-	}
-	if !l.fold {
-		return string(text[:len(l.text)]) == l.text
-	}
-	for i := range len(l.text) {
-		if lower(text[i]) != l.text[i] {
-			return false
-		}
-	}
-	return true
-}
-
-// in reports whether text holds l.
-func (l literal) in(text []byte) bool {
-	if !l.fold {
-		return bytes.Contains(text, []byte(l.text))
-	}
-	for i, c := range text {
-		if lower(c) == l.text[0] && l.opens(text[i:]) {
-			return true
-		}
-	}
-	return false
+	return bytes.LastIndexByte(text[:end], '\n')
 }

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 )
 
@@ -10,7 +11,8 @@ const (
 	// caseBits, when set in a word, make its letters lower case. They also merge
 	// some other bytes, which only costs a comparison.
 	caseBits  = 0x2020202020202020
-	tableBits = 16
+	tableBits = 17
+	stretch   = 32 * word // bytes sampled at a time
 )
 
 // A gauge says how a sieve samples the text: it hashes width bytes at every
@@ -18,49 +20,60 @@ const (
 // provided that a piece of it is registered for each of its stride alignments.
 type gauge struct{ width, stride int }
 
-// gaugeFor returns the coarsest, and so fastest, gauge that catches a literal of n bytes.
-func gaugeFor(n int) gauge {
-	switch {
-	case n >= 15:
-		return gauge{8, 8}
-	case n >= 7:
-		return gauge{4, 4}
-	case n >= 4:
-		return gauge{3, 2}
-	default:
-		return gauge{min(n, 2), 1}
-	}
-}
+// gauges goes from fine to coarse, which is from slow to fast.
+var gauges = [...]gauge{{1, 1}, {2, 1}, {3, 2}, {4, 4}, {8, 8}}
+
+func (g gauge) shortest() int { return g.width + g.stride - 1 }
 
 // A sieve finds the triggers of one gauge, at a cost that hardly depends on their number.
 type sieve struct {
 	gauge
-	mask   uint64
-	table  [1 << tableBits]uint8 // 1 where some piece hashes
-	heads  []int32               // by the top bits of the hash: 1 + the index of the first piece
+	factor uint64                      // shifted so that the bytes past width overflow out of a product
+	table  [1 << tableBits / 32]uint32 // a bit is set where some piece hashes
+	heads  []int32                     // by the top bits of the hash: 1 + the index of the first piece
 	shift  int
 	pieces []piece
 }
 
 // A piece is width bytes of a trigger.
 type piece struct {
-	key     uint64
-	offset  int32 // within the trigger
-	trigger int32
-	next    int32 // 1 + the index of the next piece with the same head
+	hash uint64
+	// far is another word of the trigger, with caseBits, or 0 if it is shorter
+	// than one. It settles most misses without a trip to the trigger's memory.
+	far       uint64
+	farOffset int32 // from the piece
+	offset    int32 // within the trigger
+	trigger   int32
+	next      int32 // 1 + the index of the next piece with the same head
 }
 
-// A hit is a position within an occurrence of a trigger.
-type hit struct {
-	at      int
-	trigger int32
+// newSieve returns the sieve for the triggers with the given indexes.
+func newSieve(g gauge, triggers []trigger, indexes []int) *sieve {
+	s := &sieve{gauge: g, factor: 0x9E3779B97F4A7C15 << (8 * (word - g.width))}
+	shared := new(sharing)
+	for _, i := range indexes {
+		for text, at := triggers[i].text, 0; at+g.width <= len(text); at++ {
+			shared.count(s.hash(load(text, at)))
+		}
+	}
+	for _, i := range indexes {
+		s.add(triggers[i].text, i, shared)
+	}
+	s.seal()
+	return s
 }
 
-func newSieve(g gauge) *sieve {
-	return &sieve{gauge: g, mask: ^uint64(0) >> (8 * (word - g.width))}
-}
+// sharing counts pieces by their hash. What many triggers share, as they do
+// "failed to", is common in logs too.
+type sharing [1 << 16]uint8
 
-func hash(key uint64) uint64 { return key * 0x9E3779B97F4A7C15 }
+func (s *sharing) count(hash uint64) { s[hash>>48] = min(s[hash>>48], math.MaxUint8-1) + 1 }
+
+// penalty is in the unit of rarity.
+func (s *sharing) penalty(hash uint64) int { return 4 * bits.Len8(s[hash>>48]) }
+
+// hash differs for any two words whose first width bytes differ in more than case.
+func (s *sieve) hash(loaded uint64) uint64 { return (loaded | caseBits) * s.factor }
 
 // load returns the word at text[at:], padded if the text ends first.
 func load[T string | []byte](text T, at int) uint64 {
@@ -70,33 +83,23 @@ func load[T string | []byte](text T, at int) uint64 {
 }
 
 // add registers, for each alignment, the piece of text that is least likely in a log.
-func (s *sieve) add(text string, trigger int) {
+func (s *sieve) add(text string, trigger int, shared *sharing) {
 	for alignment := range s.stride {
-		best, bestRarity := alignment, -1
+		best, bestRarity := alignment, math.MinInt
 		for at := alignment; at+s.width <= len(text); at += s.stride {
-			if r := rarity(text[at : at+s.width]); r > bestRarity {
+			if r := rarity(text[at:at+s.width]) - shared.penalty(s.hash(load(text, at))); r > bestRarity {
 				best, bestRarity = at, r
 			}
 		}
-		key := (load(text, best) | caseBits) & s.mask
-		s.pieces = append(s.pieces, piece{key: key, offset: int32(best), trigger: int32(trigger)})
-	}
-}
-
-// rarity is roughly the information in a piece of a log, in bits.
-func rarity(text string) (sum int) {
-	const letters = "46553666488554458443578868" // a to z
-	for i := range len(text) {
-		switch c := lower(text[i]); {
-		case 'a' <= c && c <= 'z':
-			sum += int(letters[c-'a'] - '0')
-		case c == ' ', c == '-', '0' <= c && c <= '9':
-			sum += 4
-		default:
-			sum += 5
+		p := piece{hash: s.hash(load(text, best)), offset: int32(best), trigger: int32(trigger)}
+		if last := len(text) - word; last >= 0 {
+			if 2*best > last {
+				last = 0
+			}
+			p.far, p.farOffset = load(text, last)|caseBits, int32(last-best)
 		}
+		s.pieces = append(s.pieces, p)
 	}
-	return sum
 }
 
 // seal builds the tables once every trigger has been added.
@@ -104,46 +107,67 @@ func (s *sieve) seal() {
 	size := bits.Len(uint(len(s.pieces))) + 1
 	s.heads, s.shift = make([]int32, 1<<size), 64-size
 	for i := range s.pieces {
-		h := hash(s.pieces[i].key)
-		s.table[h>>(64-tableBits)] = 1
+		h := s.pieces[i].hash
+		bit := h >> (64 - tableBits)
+		s.table[bit/32] |= 1 << (bit % 32)
 		s.pieces[i].next, s.heads[h>>s.shift] = s.heads[h>>s.shift], int32(i+1)
 	}
 }
 
 // sift appends the hits whose sampled piece starts in the window at block[from:].
-func (s *sieve) sift(hits []hit, block []byte, from int, triggers []trigger, passed *[window]uint16) []hit {
-	text := block[from:min(from+window+word-1, len(block))]
-	n, at := s.sample(text, passed)
-	for _, offset := range passed[:n] {
-		hits = s.confirm(hits, block, from+int(offset), binary.LittleEndian.Uint64(text[offset:]), triggers)
+func (s *sieve) sift(hits []hit, block []byte, from int, triggers []trigger) []hit {
+	at, end := from, min(from+window, len(block))
+	for ; at < end && at+stretch+word <= len(block); at += stretch {
+		text := (*[stretch + word]byte)(block[at:])
+		for phase := 0; phase < word; phase += s.stride {
+			for passed := s.sample(text, phase); passed != 0; passed &= passed - 1 {
+				offset := phase + word*bits.TrailingZeros32(passed)
+				hits = s.confirm(hits, block, at+offset, binary.LittleEndian.Uint64(text[offset:]), triggers)
+			}
+		}
 	}
-	for ; at < min(window, len(text)); at += s.stride { // too near the end for a whole load
-		hits = s.confirm(hits, block, from+at, load(text, at), triggers)
+	for ; at < end; at += s.stride { // too near the end for a whole stretch
+		if loaded := load(block, at); s.passes(loaded) != 0 {
+			hits = s.confirm(hits, block, at, loaded, triggers)
+		}
 	}
 	return hits
 }
 
-// sample is the hot loop. It lists the positions that pass the table without
-// branching on them, since a mispredicted branch costs as much as ten samples.
-// It returns their number and the first position that it did not look at.
-func (s *sieve) sample(text []byte, passed *[window]uint16) (n, at int) {
-	mask, stride, table := s.mask, s.stride, &s.table
-	for ; at+word <= len(text); at += stride {
-		key := (binary.LittleEndian.Uint64(text[at:at+word]) | caseBits) & mask
-		passed[n&(window-1)] = uint16(at)
-		n += int(table[hash(key)>>(64-tableBits)])
+// sample is the hot loop. It returns a bit for each word of text[phase:] that
+// passes the table. It neither branches on the text nor stores to memory: a
+// mispredicted branch costs as much as many samples, and on some
+// machines so does a store to a computed address.
+func (s *sieve) sample(text *[stretch + word]byte, phase int) (passed uint32) {
+	words := (*[stretch]byte)(text[phase&(word-1):])
+	for at := stretch - 4*word; at >= 0; at -= 4 * word {
+		four := (*[4 * word]byte)(words[at:])
+		passed = passed<<4 +
+			(s.passes(binary.LittleEndian.Uint64(four[3*word:]))*2+s.passes(binary.LittleEndian.Uint64(four[2*word:])))*4 +
+			s.passes(binary.LittleEndian.Uint64(four[word:]))*2 + s.passes(binary.LittleEndian.Uint64(four[:]))
 	}
-	return n, at
+	return passed
+}
+
+// passes returns 1 if a piece may open the loaded word, and otherwise 0.
+func (s *sieve) passes(loaded uint64) uint32 {
+	bit := s.hash(loaded) >> (64 - tableBits)
+	return s.table[bit/32] >> (bit % 32) & 1
 }
 
 func (s *sieve) confirm(hits []hit, block []byte, at int, loaded uint64, triggers []trigger) []hit {
-	key := (loaded | caseBits) & s.mask
-	for i := s.heads[hash(key)>>s.shift]; i != 0; {
+	h := s.hash(loaded)
+	for i := s.heads[h>>s.shift]; i != 0; {
 		p := &s.pieces[i-1]
-		if start := at - int(p.offset); p.key == key && start >= 0 && triggers[p.trigger].opens(block[start:]) {
+		i = p.next
+		start, far := at-int(p.offset), at+int(p.farOffset)
+		if p.hash != h || start < 0 ||
+			p.far != 0 && (far+word > len(block) || binary.LittleEndian.Uint64(block[far:])|caseBits != p.far) {
+			continue
+		}
+		if triggers[p.trigger].opens(block[start:]) {
 			hits = append(hits, hit{at, p.trigger})
 		}
-		i = p.next
 	}
 	return hits
 }

@@ -1,0 +1,61 @@
+//go:build !purego
+
+#include "go_asm.h"
+#include "textflag.h"
+
+// TOOTH leaves in out the buckets that allow the bytes at address. Y8 holds 0x0f in each byte.
+#define TOOTH(address, low, high, out) \
+	VMOVDQU address, out    \
+	VPSRLW  $4, out, Y12    \
+	VPAND   Y8, out, out    \
+	VPAND   Y8, Y12, Y12    \
+	VPSHUFB out, low, out   \
+	VPSHUFB Y12, high, Y12  \
+	VPAND   Y12, out, out
+
+// func combLanes(t *teeth, text *byte, n int) (index int, passed uint32)
+TEXT ·combLanes(SB), NOSPLIT, $0-36
+	MOVQ t+0(FP), AX
+	MOVQ text+8(FP), SI
+	MOVQ n+16(FP), CX
+	MOVQ teeth_gap(AX), R8
+	LEAQ (R8)(R8*2), R9
+
+	VBROADCASTI128 0(AX), Y0
+	VBROADCASTI128 16(AX), Y1
+	VBROADCASTI128 32(AX), Y2
+	VBROADCASTI128 48(AX), Y3
+	VBROADCASTI128 64(AX), Y4
+	VBROADCASTI128 80(AX), Y5
+	VBROADCASTI128 96(AX), Y6
+	VBROADCASTI128 112(AX), Y7
+	MOVL           $0x0f, AX
+	VMOVD          AX, X8
+	VPBROADCASTB   X8, Y8
+	VPXOR          Y9, Y9, Y9
+	XORQ           DX, DX
+
+next:
+	TOOTH((SI), Y0, Y1, Y10)
+	TOOTH((SI)(R8*1), Y2, Y3, Y11)
+	VPAND Y11, Y10, Y10
+	TOOTH((SI)(R8*2), Y4, Y5, Y11)
+	VPAND Y11, Y10, Y10
+	TOOTH((SI)(R9*1), Y6, Y7, Y11)
+	VPAND Y11, Y10, Y10
+
+	VPCMPEQB  Y9, Y10, Y10
+	VPMOVMSKB Y10, AX
+	XORL      $-1, AX
+	JNZ       done
+	ADDQ      $32, SI
+	INCQ      DX
+	CMPQ      DX, CX
+	JLT       next
+	DECQ      DX
+
+done:
+	VZEROUPPER
+	MOVQ DX, index+24(FP)
+	MOVL AX, passed+32(FP)
+	RET

@@ -1,0 +1,213 @@
+package scan
+
+import (
+	"encoding/binary"
+	"regexp/syntax"
+	"slices"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A dfa decides whether a program matches a line, in one table look-up a byte,
+// which is some twenty times faster than package regexp. Its states are built
+// as texts call for them. It is not safe for concurrent use.
+type dfa struct {
+	prog     *syntax.Prog
+	prefix   needle // of every match
+	anchored bool   // matches start only at the start of the line
+
+	states []state
+	ids    map[string]stateID
+	// No instruction tells the bytes of one class apart. Few classes keep the table small enough to stay in cache.
+	class   [utf8.RuneSelf]uint8
+	classes int
+	ascii   []stateID // by state, then class
+	others  map[transition]stateID
+
+	visited []bool // by instruction
+	stack   []uint32
+}
+
+// A state is the threads that are under way between two characters.
+type state struct {
+	threads  []uint32 // ascending instructions
+	previous rune     // stands for the character before: -1, 'a' or ' '
+	ending   stateID  // matched or failed, if the line ends here
+}
+
+type stateID uint16
+
+const (
+	unknown stateID = iota // not worked out yet
+	matched
+	failed
+	overflow // there is no room for the state
+
+	// In these no thread is under way.
+	opening // of a line
+	afterWord
+	afterOther
+)
+
+// These bound a dfa to a few hundred kilobytes.
+const (
+	maxStates = 1 << 10
+	maxOthers = 1 << 12
+)
+
+type transition struct {
+	from stateID
+	r    rune
+}
+
+func newDFA(prog *syntax.Prog, vector bool) *dfa {
+	d := &dfa{
+		prog: prog, anchored: prog.StartCond()&syntax.EmptyBeginText != 0,
+		states: make([]state, opening),
+		ids:    make(map[string]stateID), others: make(map[transition]stateID), visited: make([]bool, len(prog.Inst)),
+	}
+	d.classify()
+	d.ascii = make([]stateID, int(opening)*d.classes, (int(opening)+len(prog.Inst))*d.classes)
+	prefix, _ := prog.Prefix()
+	d.prefix = newNeedle(literal{text: prefix}, vector)
+	for _, previous := range []rune{-1, 'a', ' '} {
+		d.intern(nil, previous)
+	}
+	return d
+}
+
+// classify starts a new class at each byte that some instruction treats unlike the one before.
+func (d *dfa) classify() {
+	var starts [utf8.RuneSelf + 1]bool
+	mark := func(first, last rune) {
+		starts[min(first, utf8.RuneSelf)], starts[min(last+1, utf8.RuneSelf)] = true, true
+	}
+	for _, word := range []string{"09", "AZ", "__", "az"} {
+		mark(rune(word[0]), rune(word[1]))
+	}
+	for _, inst := range d.prog.Inst {
+		if len(inst.Rune) == 1 {
+			r := inst.Rune[0]
+			mark(r, r)
+			for other := unicode.SimpleFold(r); other != r && syntax.Flags(inst.Arg)&syntax.FoldCase != 0; other = unicode.SimpleFold(other) {
+				mark(other, other)
+			}
+		}
+		for i := 0; i+1 < len(inst.Rune); i += 2 {
+			mark(inst.Rune[i], inst.Rune[i+1])
+		}
+	}
+	for c := range d.class {
+		if starts[c] || c == 0 {
+			d.classes++
+		}
+		d.class[c] = uint8(d.classes - 1)
+	}
+}
+
+// match returns matched or failed, or overflow if it cannot tell. line holds no "\n".
+func (d *dfa) match(line []byte) stateID {
+	at, skips := opening, d.prefix.text != ""
+	for i := 0; i < len(line); {
+		if at <= afterOther && skips { // a match that opens with a literal does not depend on what precedes it
+			n := d.prefix.index(line[i:])
+			if n < 0 {
+				return failed
+			}
+			i += n
+		}
+		var next stateID
+		if c := line[i]; c < utf8.RuneSelf {
+			cell := int(at)*d.classes + int(d.class[c])
+			if next = d.ascii[cell]; next == unknown {
+				next = d.step(at, rune(c))
+				d.ascii[cell] = next
+			}
+			i++
+		} else {
+			r, size := utf8.DecodeRune(line[i:])
+			next = d.stepOther(transition{at, r})
+			i += size
+		}
+		if next < opening {
+			return next
+		}
+		at = next
+	}
+	if d.states[at].ending == unknown {
+		d.states[at].ending = d.step(at, -1)
+	}
+	return d.states[at].ending
+}
+
+func (d *dfa) stepOther(t transition) stateID {
+	next, ok := d.others[t]
+	if !ok {
+		if len(d.others) == maxOthers {
+			clear(d.others)
+		}
+		next = d.step(t.from, t.r)
+		d.others[t] = next
+	}
+	return next
+}
+
+// step returns the state that follows from on r, which is -1 at the end of the line.
+func (d *dfa) step(from stateID, r rune) stateID {
+	s := d.states[from]
+	context := syntax.EmptyOpContext(s.previous, r)
+	clear(d.visited)
+	var threads []uint32
+	d.stack = append(append(d.stack[:0], uint32(d.prog.Start)), s.threads...)
+	for len(d.stack) > 0 {
+		pc := d.stack[len(d.stack)-1]
+		d.stack = d.stack[:len(d.stack)-1]
+		if d.visited[pc] {
+			continue
+		}
+		d.visited[pc] = true
+		switch inst := &d.prog.Inst[pc]; inst.Op {
+		case syntax.InstMatch:
+			return matched
+		case syntax.InstFail:
+		case syntax.InstAlt, syntax.InstAltMatch:
+			d.stack = append(d.stack, inst.Out, inst.Arg)
+		case syntax.InstNop, syntax.InstCapture:
+			d.stack = append(d.stack, inst.Out)
+		case syntax.InstEmptyWidth:
+			if syntax.EmptyOp(inst.Arg)&^context == 0 {
+				d.stack = append(d.stack, inst.Out)
+			}
+		default:
+			if inst.MatchRune(r) {
+				threads = append(threads, inst.Out)
+			}
+		}
+	}
+	if r < 0 || d.anchored && len(threads) == 0 {
+		return failed
+	}
+	slices.Sort(threads)
+	if syntax.IsWordChar(r) {
+		return d.intern(slices.Compact(threads), 'a')
+	}
+	return d.intern(slices.Compact(threads), ' ')
+}
+
+func (d *dfa) intern(threads []uint32, previous rune) stateID {
+	key := append(make([]byte, 0, 64), byte(previous))
+	for _, pc := range threads {
+		key = binary.AppendUvarint(key, uint64(pc))
+	}
+	if id, ok := d.ids[string(key)]; ok {
+		return id
+	}
+	if len(d.states) == maxStates {
+		return overflow
+	}
+	id := stateID(len(d.states))
+	d.ids[string(key)] = id
+	d.states = append(d.states, state{threads: threads, previous: previous})
+	d.ascii = append(d.ascii, make([]stateID, d.classes)...)
+	return id
+}

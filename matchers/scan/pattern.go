@@ -1,0 +1,66 @@
+package scan
+
+import (
+	"bytes"
+	"regexp"
+	"regexp/syntax"
+	"sync"
+	"sync/atomic"
+)
+
+// A pattern is compiled in the form that is asked for, when it is first asked for.
+type pattern struct {
+	source string
+	vector bool       // needles may use vector instructions
+	checks [][]needle // a line must hold one of each, besides a trigger
+
+	regexp func() *regexp.Regexp
+	// dfa is taken by the goroutine that uses it; others that come meanwhile use the spares.
+	dfa    atomic.Pointer[dfa]
+	spares sync.Pool
+}
+
+// init takes a source that is known to be valid.
+func (p *pattern) init(source string, checks []choice, vector bool) {
+	p.source, p.vector = source, vector
+	for _, c := range checks {
+		needles := make([]needle, len(c))
+		for i, l := range c {
+			needles[i] = newNeedle(l, vector)
+		}
+		p.checks = append(p.checks, needles)
+	}
+	p.regexp = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
+}
+
+func (p *pattern) passes(line []byte) bool {
+checks:
+	for _, needles := range p.checks {
+		for i := range needles {
+			if needles[i].index(line) >= 0 {
+				continue checks
+			}
+		}
+		return false
+	}
+	return true
+}
+
+func (p *pattern) match(line []byte) bool {
+	if bytes.IndexByte(line, '\n') >= 0 {
+		return p.regexp().Match(line)
+	}
+	d := p.dfa.Swap(nil)
+	if d == nil {
+		if d, _ = p.spares.Get().(*dfa); d == nil {
+			re, _ := syntax.Parse(p.source, syntax.Perl) // it has been parsed before
+			prog, _ := syntax.Compile(re.Simplify())     // which never fails
+			d = newDFA(prog, p.vector)
+		}
+	}
+	outcome := d.match(line)
+	if !p.dfa.CompareAndSwap(nil, d) {
+		p.spares.Put(d)
+	}
+	return outcome == matched || outcome == overflow && p.regexp().Match(line)
+}
