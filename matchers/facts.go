@@ -126,7 +126,7 @@ func (f *Facts) readLog(name string, r io.Reader) (*file, error) {
 // scope says where in a run a file is. A step's files are below artifacts/TARGET/STEP.
 func (f *Facts) scope(name string) signatures.Scope {
 	if f.run == nil {
-		return signatures.Scope{}
+		return signatures.Scope{File: name}
 	}
 	_, release := namedVersions(f.run.Job)
 	scope := signatures.Scope{File: name, Job: f.run.Job, Release: release}

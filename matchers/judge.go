@@ -186,6 +186,9 @@ func (f *Facts) logLeads(first step, tests *testing, passing []*Baseline) []lead
 	stretches := own
 	if len(own) == 0 {
 		stretches = copies
+		if first.end.IsZero() && first.pod != "" && len(unclaimed) > 0 {
+			stretches = append(unclaimed[:1:1], copies...) // the log lost the line that names it
+		}
 	}
 	if len(stretches) == 0 || first.pod == "" {
 		stretches = slices.Concat(stretches, unclaimed, summary)

@@ -58,7 +58,8 @@ func knownIn(c *signatures.Catalogue, name, text string, lines []finding.Passage
 		}
 		for _, group := range messages(lines[i].Text, slices.DeleteFunc(slices.Clone(hits), func(h signatures.Hit) bool { return !wanted(h) })) {
 			if l, ok := lead.FromHits(c, group, finding.InContext(lines, i), func() []finding.Passage { return lines[i+1 : min(len(lines), i+40)] }); ok {
-				l.Standing, leads = chosen, append(leads, l)
+				l.Standing = chosen
+				leads = append(leads, l)
 			}
 		}
 		for _, h := range hits {

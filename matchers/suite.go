@@ -52,6 +52,7 @@ func (f *Facts) readJUnit(name string, r io.Reader) (*file, error) {
 		failure := testcase.Failure{
 			Name: finding.Passage{File: name, Line: c.Line, Text: c.Name}, Suite: c.Suite,
 			Lines: decodeRows(name, c.Failure), Start: c.Start, End: c.End,
+			Output: func() []finding.Passage { return decodeRows(name, c.Output[max(0, len(c.Output)-timedRows):]) },
 		}
 		if len(failure.Lines) == 0 || strings.Contains(name, "aggregated") {
 			failure.Lines = append(failure.Lines, decodeRows(name, c.Output)...)

@@ -5,7 +5,7 @@
   role: cause
   category: infra
   component: test-platform
-  match: 'failed to acquire lease[^:]*: .{0,80}?status (?:code )?(?P<status>5\d\d)'
+  match: 'failed to acquire lease for [^:]*: .{0,80}?status (?:code )?(?P<status>5\d\d)'
   retry: true
   explains: [lease-unavailable]
   next: Retry. If it keeps happening, tell the Test Platform team that Boskos is down.
@@ -13,16 +13,27 @@
     match: ['failed to acquire lease for "gcp-quota-slice": status 503 Service Unavailable, status code 503']
 
 - id: lease-unavailable
-  title: No cloud lease was free for {resource|the job}
+  title: No cloud lease was free for {resource}
   role: cause
   category: infra
   component: test-platform
-  match: 'failed to acquire lease(?: for "?(?P<resource>[\w.-]+))?'
+  match: 'failed to acquire lease for "?(?P<resource>[\w.-]+)'
   identity: [resource]
   retry: true
   next: Retry when fewer jobs are running.
   examples:
     match: ['failed to acquire lease for "gcp-quota-slice": resources not found']
+    miss: ['failed to acquire lease kube-system/kube-scheduler']
+
+- id: lease-too-few-addresses
+  title: The leased network has too few addresses for the workflow
+  role: cause
+  category: infra
+  match: 'does not contain enough addresses'
+  explains: [shell-unbound-variable]
+  next: Check that the job asks for the network type that its workflow needs.
+  examples:
+    match: ['SUBNETS.JSON does not contain enough addresses.']
 
 - id: ci-pod-unschedulable
   title: "The build farm had no room for a pod: {reason}"

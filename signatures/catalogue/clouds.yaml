@@ -140,7 +140,7 @@
   title: "Microsoft Entra refuses the credentials: {code}"
   role: cause
   category: infra
-  match: '(?P<code>AADSTS\d+)'
+  match: '(?P<code>AADSTS[1579]\d+)'
   identity: [code]
   transient: true
   explains: *provisioning

@@ -33,7 +33,7 @@
 - id: ci-operator-chatter
   title: A warning that ci-operator and ssh give in every run
   role: noise
-  match: ['skipped directory "[^"]+" when creating secret', 'egress firewall does not exist', 'Permanently added .* to the list of known hosts', 'Could not create directory ''/\.ssh''', 'Removing leading `/'' from member names']
+  match: ['skipped directory "[^"]+" when creating secret', 'egress firewall does not exist', 'Permanently added .* to the list of known hosts', 'Could not create directory ''/\.ssh''', 'Removing leading `/'' from member names', 'Link to (?:step|job) on registry info site', 'failed to stop container \S+ in \d+ seconds, resorting to SIGKILL']
   examples:
     match:
       - 'skipped directory "..data" when creating secret from directory "/secrets"'
@@ -41,3 +41,5 @@
       - 'Warning: Permanently added ''10.0.0.1'' (ED25519) to the list of known hosts.'
       - 'Could not create directory ''/.ssh''.'
       - 'tar: Removing leading `/'' from member names'
+      - 'Link to step on registry info site: https://steps.example.com/reference/e2e'
+      - 'StopSignal SIGTERM failed to stop container proxy in 10 seconds, resorting to SIGKILL'

@@ -83,13 +83,13 @@
   category: infra
   match:
     - 'pinging (?:container|docker) registry (?P<registry>[\w.-]+)'
-    - 'Get "https?://(?P<registry>[\w.-]+)(?::\d+)?/v2/": (?:dial tcp|net/http|context deadline|EOF)'
+    - '(?:unable to (?:upload blob|push|retrieve source image|read image|connect to)|failed to resolve reference) .*Get "https?://(?P<registry>[\w.-]+)(?::\d+)?/v2/": (?:dial tcp|net/http|context deadline|EOF)'
   identity: [registry]
   transient: true
   explains: [image-pull-failed, host-command-failed, os-update-failed, connection-refused, io-timeout, tls-handshake-timeout, image-build-failed, release-import-failed]
   next: Check whether {registry} was up, then DNS and the proxy.
   examples:
-    match: ['pinging container registry quay.io: Get "https://quay.io/v2/": EOF', 'Get "https://mirror.example.com:5000/v2/": dial tcp 10.0.0.9:5000: connect: connection refused']
+    match: ['pinging container registry quay.io: Get "https://quay.io/v2/": EOF', 'unable to push a/b: Get "https://mirror.example.com:5000/v2/": dial tcp 10.0.0.9:5000: connect: connection refused']
 
 - id: registry-server-error
   title: An image registry answers {status}
@@ -325,10 +325,21 @@
   category: infra
   component: insights
   match: 'gateway server reported unexpected error code: (?P<status>\d+)'
-  explains: [operator-unavailable, operator-degraded]
+  explains: [insights-upload-failed]
   next: The service is outside the cluster. Check its status, and retry when it is back.
   examples:
     match: ['Unable to report: gateway server reported unexpected error code: 503 (request=)']
+
+- id: insights-upload-failed
+  title: The insights operator cannot upload its report
+  role: symptom
+  category: cluster
+  component: insights
+  match: ['insights operator may be down or disabled because UploadFailed', 'Unable to report: unable to build request to connect to Insights server']
+  explains: [operator-unavailable, operator-degraded]
+  next: Read the insights operator's conditions for the gateway's answer.
+  examples:
+    match: ['The insights operator may be down or disabled because UploadFailed', 'Unable to report: unable to build request to connect to Insights server: EOF']
 
 - id: monitoring-rollout-failed
   title: The monitoring stack's task {task} failed

@@ -110,7 +110,7 @@ func balanced(s string) bool {
 var common = strings.Fields(`a an the to of for in on at is was be with and or not no from by it this that has have
 	error errors err failed failure fail fails fatal unable could cannot can unexpected occurred expected got but
 	exit exited status code command process non zero returned make
-	timed out timeout waiting condition context deadline exceeded canceled after
+	timed out timeout waiting condition context deadline exceeded canceled after interrupted user
 	dial tcp connect connection refused reset peer get post http https read write eof ip id node`)
 
 // telling returns the distinct words of a masked message that are not common.

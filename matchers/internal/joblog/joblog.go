@@ -26,6 +26,8 @@ type Log struct {
 	catalogue *signatures.Catalogue
 	scope     signatures.Scope
 	current   *Stretch
+	// ended is the last output that ended without saying whose it was.
+	ended *Stretch
 	// renumber gives the source line of each line, where the log was taken out of another file.
 	renumber []int
 }
@@ -83,8 +85,8 @@ type place struct {
 	finding.Passage
 	// groups are those of the mark's pattern.
 	groups []string
-	// rest is the block from the next line on.
-	rest []byte
+	// before and rest are the block up to this line, and from the next on.
+	before, rest []byte
 	// number is the line's number in the log.
 	number int
 	// cut ends the current stretch before this line.
@@ -113,7 +115,7 @@ func (l *Log) add(block []byte, firstLine int) {
 		line, counted = line+bytes.Count(block[counted:start], []byte("\n")), start
 		at := &place{
 			Passage: finding.Passage{File: l.scope.File, Line: l.sourceLine(line), Text: text},
-			rest:    block[min(end+1, len(block)):], number: line,
+			before:  block[:start], rest: block[min(end+1, len(block)):], number: line,
 			cut: func() {
 				l.feed(block[fed:start], fedLine)
 				fed, fedLine = start, line
@@ -143,6 +145,16 @@ func (l *Log) following(at *place, n int, stop *regexp.Regexp) []finding.Passage
 		}
 	}
 	return lines
+}
+
+// preceding returns a function that decodes the n lines before a place. It holds a copy of them.
+func (l *Log) preceding(at *place, n int) func() []finding.Passage {
+	from, count := len(at.before), 0
+	for ; from > 0 && count < n; count++ {
+		from = bytes.LastIndexByte(at.before[:from-1], '\n') + 1
+	}
+	text, first := bytes.Clone(at.before[from:]), at.number-count
+	return func() []finding.Passage { return l.locate(finding.Lines(l.scope.File, first, text, n)) }
 }
 
 func (l *Log) feed(block []byte, firstLine int) {

@@ -13,8 +13,11 @@ const (
 	endLines = 25
 	// atEnd and likeliest are the standing that a line gains by being there, and
 	// by being the best suspect. Later suspects gain less.
-	atEnd, likeliest = 5, 10
-	quoted           = 5
+	atEnd, likeliest = 5, 8
+	// onset is what the first cause in a step's output gains: a script that goes on
+	// after it trips over what is missing.
+	onset  = 6
+	quoted = 5
 )
 
 // Leads returns what the stretches, which are copies or parts of one step's
@@ -30,6 +33,7 @@ func Leads(stretches []*Stretch, passing []*Printed) []lead.Lead {
 				suspects = append(suspects, found)
 			}
 		}
+		first := true
 		for _, t := range s.tallies {
 			l := t.lead
 			usual, unseen := s.Printed.compare(t.line, passing)
@@ -42,14 +46,23 @@ func Leads(stretches []*Stretch, passing []*Printed) []lead.Lead {
 			default:
 				l.Standing = lead.Logged
 			}
+			if first && !l.Shallow && !l.Generic && l.Standing > lead.Background {
+				l.Standing, first = l.Standing+onset, false
+			}
 			leads = append(leads, l)
 		}
+	}
+	if slices.ContainsFunc(stretches, func(s *Stretch) bool { return s.inRun }) && slices.ContainsFunc(suspects, alarms) {
+		// A step cleans up after it fails, so being near its end does not make a line suspect.
+		suspects = slices.DeleteFunc(suspects, func(s Suspect) bool { return !alarms(s) })
 	}
 	if len(stretches) > 1 {
 		slices.SortStableFunc(suspects, func(a, b Suspect) int { return cmp.Compare(b.Score, a.Score) })
 	}
 	return WithSuspects(leads, suspects)
 }
+
+func alarms(s Suspect) bool { return s.Standing > lead.Background }
 
 // WithSuspects adds the suspects, best first, to the leads that signatures gave
 // for the same text. A suspect that a signature knows raises that lead. The best

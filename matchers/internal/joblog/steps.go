@@ -46,8 +46,9 @@ func remember(list *[]string, name string) {
 }
 
 const (
-	// logrus is how ci-operator starts its own lines.
-	logrus  = `^(?:INFO|WARN|ERRO)\[[^\]]+\] `
+	// logrus is how ci-operator starts its own lines. It spells out no level, since
+	// the raw line has colours around that.
+	logrus  = `^\w+\[[^\]]+\] `
 	version = `(\d+\.\d+\.\d+[\w.-]*?)(?:-(?:x86_64|aarch64|ppc64le|s390x|multi))?`
 )
 
@@ -65,16 +66,28 @@ var stepMarks = []mark{
 	{logrus + `Logs for container \S+ in pod (\S+):`, func(l *Log, at *place) {
 		l.open(at, at.groups[1])
 	}},
+	// Prow's entrypoint ends a failed step's output. In a log that was cut or
+	// filtered, nothing else may part it from the next.
+	{`^error: failed to execute wrapped command`, func(l *Log, at *place) {
+		if at.cut(); l.current != nil && l.current.Step == "" && !l.current.Summary {
+			l.ended = l.current
+			l.close("")
+		}
+	}},
 	{logrus + `Step (\S+) succeeded after `, func(l *Log, at *place) {
 		at.cut()
 		if l.current != nil && l.current.Step != "" {
 			l.close("")
 		}
-		l.current = nil
+		l.current, l.ended = nil, nil
 	}},
 	{logrus + `Step (\S+) failed after (\w+)`, func(l *Log, at *place) {
 		at.cut()
+		if l.ended != nil && (l.current == nil || l.current.Step == "") {
+			l.ended.Step, l.current = at.groups[1], nil
+		}
 		l.close(at.groups[1])
+		l.ended = nil
 		f := Failure{Pod: at.groups[1], Phase: l.Steps.phase}
 		_, f.End = finding.Header(at.Text)
 		if took, err := time.ParseDuration(at.groups[2]); err == nil && !f.End.IsZero() {

@@ -19,6 +19,7 @@ type Stretch struct {
 	// Printed counts its alarming lines, to compare with passing runs.
 	Printed Printed
 
+	inRun    bool
 	tallies  []*tally
 	byKey    map[string]*tally
 	ranker   *suspect.Ranker
@@ -48,6 +49,8 @@ const (
 	// suspectsKept leaves some over after wrappers and what passing runs print are dropped.
 	suspectsKept = 12
 	stackLines   = 40
+	// quietly is the standing that a suspect loses by not being logged as an error.
+	quietly = 4
 )
 
 // loud matches a line that was logged as an error.
@@ -88,6 +91,7 @@ func (s *Stretch) add(l *Log, block []byte, firstLine int) {
 
 func (s *Stretch) finish(l *Log) {
 	l.settle(finding.Passage{})
+	s.inRun = l.scope.Job != "" || s.Step != ""
 	for _, line := range s.ranker.Best(suspectsKept) {
 		p := finding.Passage{File: l.scope.File, Line: l.sourceLine(line.Number), Text: finding.Decode([]byte(line.Text))}
 		if found, ok := Judge(l.catalogue, l.scope, line, p); ok {
@@ -124,6 +128,9 @@ func Judge(c *signatures.Catalogue, scope signatures.Scope, line suspect.Line, p
 	l.Standing = lead.Background
 	if line.Alarming && !line.Wrapper {
 		l.Standing = lead.Logged
+		if !loud.MatchString(p.Text) {
+			l.Standing -= quietly
+		}
 	}
 	return Suspect{Lead: l, Score: line.Score, line: p.Text}, true
 }

@@ -26,6 +26,7 @@ type Tests struct {
 
 const (
 	messageLines = 80
+	outputLines  = 200
 	maxChildren  = 100
 )
 
@@ -38,7 +39,10 @@ var testMarks = []mark{
 	// openshift-tests prints a test's output, its failure, and then its name.
 	{`^fail \[\S+\]: `, func(l *Log, at *place) {
 		l.settle(finding.Passage{})
-		l.Tests.pending = &testcase.Failure{Lines: append([]finding.Passage{at.Passage}, l.following(at, messageLines, endOfMessage)...)}
+		l.Tests.pending = &testcase.Failure{
+			Lines:  append([]finding.Passage{at.Passage}, l.following(at, messageLines, endOfMessage)...),
+			Output: l.preceding(at, outputLines),
+		}
 	}},
 	{`^failed: \([^)]*\) \S+ "(.*)"`, func(l *Log, at *place) {
 		if l.Tests.pending == nil {

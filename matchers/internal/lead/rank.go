@@ -17,6 +17,7 @@ const (
 	genericCause   = 10
 	ownWords       = 6 // no signature knows it, and it is specific
 	knownSymptom   = 4
+	vagueSymptom   = 2 // it always means failure, but of any kind
 	commonplace    = -4
 )
 
@@ -25,6 +26,8 @@ const (
 	perDoubling, maxSupport = 3, 12
 	// perEffect is what it gains for each other lead that it explains.
 	perEffect, maxReach = 2, 8
+	// hearsay is what it loses by owing its standing to one of those.
+	hearsay = 3
 	// clearMargin is how far ahead a lead must be to be trusted, and nearMargin how
 	// close behind another must be to be shown.
 	clearMargin, nearMargin = 6, 20
@@ -45,6 +48,8 @@ func (l *Lead) depth() float64 {
 		return transientCause
 	case cause:
 		return knownCause
+	case l.Generic && l.Signature != nil && !l.Signature.Transient:
+		return vagueSymptom
 	case l.Generic:
 		return commonplace
 	case l.Signature == nil && !l.Shallow:
@@ -99,11 +104,15 @@ func Rank(c *signatures.Catalogue, leads []Lead) Ranking {
 	nodes := merge(leads)
 	link(c, nodes)
 	for _, n := range nodes {
-		// A lead stands as high as anything that it explains.
+		// A lead stands nearly as high as anything that it explains.
 		standing, count, reach := n.Standing, n.Count, 0
 		for _, e := range n.effects {
 			if e.Standing > Background {
-				standing, reach = max(standing, e.Standing), reach+1
+				inherited := e.Standing - hearsay
+				if e.Generic {
+					inherited -= hearsay
+				}
+				standing, reach = max(standing, inherited), reach+1
 				count += len(e.Tests)
 			}
 		}

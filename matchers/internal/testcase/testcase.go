@@ -21,7 +21,9 @@ type Failure struct {
 	Name  finding.Passage
 	Suite string
 	// Lines is its failure message. It may be empty.
-	Lines      []finding.Passage
+	Lines []finding.Passage
+	// Output returns the end of what it logged. It may be nil.
+	Output     func() []finding.Passage
 	Start, End time.Time
 }
 
@@ -118,6 +120,9 @@ func (f *Failure) lead(c *signatures.Catalogue, scope signatures.Scope, byName l
 			l = f.unknown(a, byName)
 		}
 		l.Cite(a.quotes(f.Lines)...)
+		if (!known || l.Generic) && f.Output != nil && gaveUp.MatchString(a.message.Text) {
+			l = awaited(c, scope, l, f.Output())
+		}
 	}
 	l.Standing = lead.Assertion
 	if monitor.MatchString(f.Name.Text) || strings.Contains(f.Name.File, "monitor-tests") {
@@ -125,6 +130,36 @@ func (f *Failure) lead(c *signatures.Catalogue, scope signatures.Scope, byName l
 	}
 	return l
 }
+
+// gaveUp matches an assertion that only says that a wait ended.
+var gaveUp = regexp.MustCompile(`Interrupted by User|[Tt]imed out waiting for the condition$|context deadline exceeded$|timeout occurred`)
+
+// awaited returns the lead of the error that a test kept logging until it gave
+// up, or else l.
+func awaited(c *signatures.Catalogue, scope signatures.Scope, l lead.Lead, output []finding.Passage) lead.Lead {
+	if end := slices.IndexFunc(output, func(p finding.Passage) bool { return verdictLine.MatchString(p.Text) }); end >= 0 {
+		output = output[:end]
+	}
+	output = output[max(0, len(output)-reach):]
+	for i, p := range slices.Backward(output[max(0, len(output)-assertionLines):]) {
+		i += max(0, len(output)-assertionLines)
+		repeated := func(earlier finding.Passage) bool { return finding.Repeats(earlier.Text, p.Text) }
+		if !failing.MatchString(p.Text) || finding.FromMessage(p).Generic || !slices.ContainsFunc(output[:i], repeated) {
+			continue
+		}
+		p = finding.InContext(output, i)
+		if known, ok := lead.FromHits(c, finding.Applying(c.Match(p.Text), scope), p, nil); ok && !known.Generic {
+			known.Cite(l.Evidence...)
+			return known
+		}
+		l.Evidence = slices.Insert(l.Evidence, 1, p.Whole())
+		break
+	}
+	return l
+}
+
+// verdictLine matches where Ginkgo's output turns from the test to its failure.
+var verdictLine = regexp.MustCompile(`^\s*\[(?:FAILED|INTERRUPTED|TIMEDOUT)\] `)
 
 // known returns the lead of the best signature in the message. Far from the
 // assertion only a cause counts, since tests log many errors that they survive.
@@ -135,7 +170,8 @@ func (f *Failure) known(c *signatures.Catalogue, scope signatures.Scope, a asser
 	for i := max(0, a.first-reach); i < min(len(f.Lines), a.first+reach); i++ {
 		hits := slices.DeleteFunc(finding.Applying(c.Match(f.Lines[i].Text), scope), func(h signatures.Hit) bool {
 			s := h.Signature
-			return (i < a.first || i > a.last) && (s.Role != signatures.Cause || s.Transient && (a.logged || i < a.first))
+			lasting := !s.Transient && !s.Generic && !a.logged
+			return (i < a.first || i > a.last) && !lasting && (s.Role != signatures.Cause || s.Transient && (a.logged || i < a.first))
 		})
 		if others = append(others, hits); len(hits) == 0 {
 			continue
@@ -169,10 +205,12 @@ func (f *Failure) unknown(a assertion, byName lead.Lead) lead.Lead {
 		byName.Evidence = a.quotes(f.Lines)[:1]
 		return byName
 	}
-	if l.Generic {
+	if l.Generic && f.Name.Text != "" {
 		l.Fingerprint, l.Basis, l.Generic = byName.Fingerprint, byName.Basis, false
 	}
-	l.Title = finding.Shorten(finding.Brief(Short(f.Name.Text), titleName)+": "+l.Title, 2*titleName+20)
+	if name := Short(f.Name.Text); name != "" {
+		l.Title = finding.Shorten(finding.Brief(name, titleName)+": "+l.Title, 2*titleName+20)
+	}
 	l.Evidence, l.Next = a.quotes(f.Lines)[:1], "Read the test's output before this assertion"
 	if where := submatch(location, f.Lines[a.first].Text); where != "" {
 		l.Next += ", and the test at " + finding.Brief(where, titleName)
