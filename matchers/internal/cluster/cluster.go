@@ -79,11 +79,11 @@ func New(c *signatures.Catalogue, limits Limits) *Collector {
 	}
 }
 
-// Add reads one inflated file that Claims accepts. After an error, what was
-// read before it still counts.
+// Add reads one inflated file that Claims accepts, or a YAML or JSON file that is
+// too large for a paste. After an error, what was read before it still counts.
 func (c *Collector) Add(path string, r io.Reader) error {
 	s := sourceOf(path)
-	if s.format == unused && c.testsStateOf(path) {
+	if s.format == unused && c.mayHoldObjects(path) {
 		s.format = objects
 	}
 	var err error
@@ -105,7 +105,7 @@ func (c *Collector) Add(path string, r io.Reader) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.gathered = c.gathered || s.format != intervals
+	c.gathered = c.gathered || s.format != intervals && s.format != clock
 	c.cut = c.cut || err != nil && s.format == objects
 	return err
 }
@@ -146,7 +146,7 @@ func isDetail(p string) bool {
 }
 
 func (c *Collector) addObject(o *object.Object) {
-	if o.Name == "" {
+	if o.Name == "" || !isRead(o.Kind) && !c.testsKind(o.Kind) {
 		return
 	}
 	id := identity{o.Kind, o.Namespace, o.Name, ""}
@@ -237,14 +237,15 @@ func (c *Collector) addClock(r io.Reader) error {
 	return err
 }
 
-// testsStateOf reports whether a signature tests the state of the objects that the file at p holds.
-func (c *Collector) testsStateOf(p string) bool {
+// mayHoldObjects reports whether the file at p is outside any gather, so that its name
+// says nothing, or holds objects whose state a signature tests.
+func (c *Collector) mayHoldObjects(p string) bool {
 	ext := path.Ext(p)
 	if ext != ".yaml" && ext != ".json" || strings.Contains(p, "insights-data/") {
 		return false
 	}
 	stem, dir := strings.TrimSuffix(path.Base(p), ext), path.Base(path.Dir(p))
-	return slices.ContainsFunc(c.states(), func(r stateRule) bool { return slices.Contains(r.files, stem) || slices.Contains(r.files, dir) })
+	return !Claims(p) || slices.ContainsFunc(c.states(), func(r stateRule) bool { return slices.Contains(r.files, stem) || slices.Contains(r.files, dir) })
 }
 
 func (c *Collector) testsKind(kind string) bool {

@@ -83,6 +83,8 @@ type logReader struct {
 	log
 	sieve   *sieve
 	records timeline.Records
+	// plain is scratch space for a line without its escapes.
+	plain []byte
 }
 
 // bundleTime matches the name of a log bundle, whose journals have no other year.
@@ -178,7 +180,7 @@ func (l *logReader) sample(signature *signatures.Signature, pattern int, block [
 		return
 	}
 	raw := block[next.from:next.to]
-	if set := l.sieve.set; !set.Match(pattern, raw) && (!bytes.ContainsAny(raw, `\&`) || !set.Match(pattern, []byte(finding.Decode(raw)))) {
+	if !l.matches(pattern, raw) {
 		return
 	}
 	if i < 0 {
@@ -196,6 +198,20 @@ func (l *logReader) sample(signature *signatures.Signature, pattern int, block [
 	}
 	next.text, next.from, next.to = bytes.Clone(block[from:to]), next.from-from, next.to-from
 	l.series[i].add(next)
+}
+
+// matches reports whether a pattern matches a raw line once it is decoded. Most
+// lines with escapes have only quotes escaped, which is far cheaper to undo.
+func (l *logReader) matches(pattern int, raw []byte) bool {
+	l.plain = l.plain[:0]
+	for rest := raw; len(rest) > 0; {
+		before, after, escape := bytes.Cut(rest, []byte{'\\'})
+		if escape && len(after) > 0 && after[0] != '"' && after[0] != '\\' || bytes.Contains(before, []byte("&#")) {
+			return l.sieve.set.Match(pattern, []byte(finding.Decode(raw)))
+		}
+		l.plain, rest = append(l.plain, before...), after
+	}
+	return l.sieve.set.Match(pattern, l.plain)
 }
 
 // around widens block[from:to] by the whole lines near it.

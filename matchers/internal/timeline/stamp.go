@@ -17,7 +17,10 @@ import (
 func Stamp(line []byte) time.Time {
 	head := line[:min(len(line), 80)]
 	for _, key := range []string{`time="`, `"ts":"`, `"time":"`} {
-		if i := bytes.Index(head, []byte(key)); i == 0 || i > 0 && head[0] == '{' {
+		if len(head) == 0 || head[0] != 't' && head[0] != '{' {
+			break
+		}
+		if i := bytes.Index(head, []byte(key)); i >= 0 {
 			head = head[i+len(key):]
 			break
 		}
@@ -31,7 +34,10 @@ func parse(s string) time.Time {
 	case len(s) < len("I0102 15:04:05"):
 		return time.Time{}
 	case s[4] == '-' && s[10] == 'T':
-		end := strings.IndexAny(s+" ", " \t\"")
+		end := strings.IndexAny(s, " \t\"")
+		if end < 0 {
+			end = len(s)
+		}
 		if t, err := time.Parse(time.RFC3339, s[:end]); err == nil {
 			return t.UTC()
 		}
