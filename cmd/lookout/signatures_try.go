@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/history"
+	"github.com/prow-lookout/lookout/internal/pipeline"
+	"github.com/prow-lookout/lookout/internal/render"
+	"github.com/prow-lookout/lookout/internal/trial"
+	"github.com/prow-lookout/lookout/signatures"
+)
+
+func signaturesTryCommand(a *app) *cobra.Command {
+	var limit int
+	cmd := &cobra.Command{
+		Use:   "try FILE [INPUT...]",
+		Short: "Show which runs the draft signatures in a file would hit",
+		Long: `Show which runs the draft signatures in a file would hit, and warn when over a tenth
+of a signature's hits are in passing runs. Nothing is recorded.
+
+An INPUT is a link to a run, a run's folder, a folder of runs, an archive or a log.
+With none, the runs that were recorded last are read again.`,
+		Example: `  lookout signatures try draft.yaml
+  lookout signatures try draft.yaml ./runs`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if limit < 1 {
+				return usagef("--runs must be at least 1")
+			}
+			t, err := a.trial(args[0])
+			if err != nil {
+				return err
+			}
+			subjects, err := a.subjects(cmd.Context(), t, args[1:], limit)
+			if err != nil {
+				return err
+			}
+			var done atomic.Int64
+			status, out := newStatusLine(cmd.ErrOrStderr()), cmd.OutOrStdout()
+			outcomes, err := t.Run(cmd.Context(), subjects, func() { status.show(fmt.Sprintf("tried %d of %d", done.Add(1), len(subjects))) })
+			if status.show(""); err != nil {
+				return err
+			}
+			fmt.Fprint(out, t.Verdict(outcomes).Text(render.Options{Color: isTerminal(out) && os.Getenv("NO_COLOR") == ""}))
+			return nil
+		},
+	}
+	cmd.Flags().IntVar(&limit, "runs", 50, "with no INPUT, the `number` of failed runs to read, and of passing ones")
+	return cmd
+}
+
+func (a *app) trial(file string) (*trial.Trial, error) {
+	cfg, err := a.config()
+	if err != nil {
+		return nil, err
+	}
+	catalogue, err := signatures.Load(file)
+	if err != nil {
+		return nil, err
+	}
+	t := &trial.Trial{
+		Pipeline:  pipeline.New(pipeline.Parts{Config: cfg, Offline: a.offline}),
+		Catalogue: catalogue, Clearance: cfg.Audiences.Clearance(config.Terminal),
+	}
+	for _, s := range catalogue.All() {
+		if filepath.Clean(s.File) == filepath.Clean(file) {
+			t.Drafts = append(t.Drafts, s)
+		}
+	}
+	if len(t.Drafts) == 0 {
+		return nil, fmt.Errorf("%s is not a file with signatures in it", file)
+	}
+	return t, nil
+}
+
+func (a *app) subjects(ctx context.Context, t *trial.Trial, inputs []string, limit int) (subjects []trial.Subject, err error) {
+	for _, input := range inputs {
+		given, err := t.Given(ctx, input, a.offline)
+		if err != nil {
+			return nil, err
+		}
+		subjects = append(subjects, given...)
+	}
+	if len(inputs) > 0 {
+		return subjects, nil
+	}
+	library, err := a.signatures()
+	if err != nil {
+		return nil, err
+	}
+	db, err := a.store(ctx)
+	if err != nil {
+		return nil, err
+	}
+	subjects, err = t.Recorded(ctx, history.New(db, library), limit)
+	if err == nil && len(subjects) == 0 {
+		err = errors.New("no run is recorded: name some runs, or record some with `lookout backfill`")
+	}
+	return subjects, err
+}
