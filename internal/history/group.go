@@ -27,6 +27,11 @@ type Group struct {
 	Latest []Failure `json:"latest"`
 }
 
+// Typical returns the last run that shows the group's cause itself.
+func (g *Group) Typical() Failure {
+	return g.Latest[max(0, slices.IndexFunc(g.Latest, func(f Failure) bool { return !f.Inferred }))]
+}
+
 // A DayCount is the number of runs that finished on a UTC day.
 type DayCount struct {
 	Day  time.Time `json:"day"`

@@ -155,7 +155,7 @@ func regroup(ctx context.Context, tx *sql.Tx, fingerprint func(basis string) str
 			b.exec(ctx, `UPDATE history_variants SET fingerprint = $2, grp = $3 WHERE id = $1`, v.id, v.fingerprint, v.group)
 		}
 		if v.group != old.group {
-			b.exec(ctx, `UPDATE history_runs SET grp = $2 WHERE variant = $1`, v.id, v.group)
+			b.exec(ctx, `UPDATE history_runs SET grp = $2 WHERE variant = $1 AND host IS NULL OR host = $1`, v.id, v.group)
 		}
 	}
 	if b.err != nil {
@@ -170,9 +170,14 @@ func (h *History) groupOf(ctx context.Context, r *report.Report) (group string, 
 	if r.Run == nil && v.qualifier != "" {
 		return "", nil // a generic message, with no run to say which failure it was
 	}
+	var run int64
+	if r.Run != nil {
+		run = hash(r.Run.Job, r.Run.BuildID)
+	}
 	err = h.db.Reader.QueryRowContext(ctx, `SELECT COALESCE(
+		(SELECT grp FROM history_runs WHERE id = $4 AND variant = $1),
 		(SELECT grp FROM history_variants WHERE id = $1),
 		(SELECT grp FROM history_variants WHERE fingerprint = $2 AND qualifier = $3 LIMIT 1), '')`,
-		v.id, v.fingerprint, v.qualifier).Scan(&group)
+		v.id, v.fingerprint, v.qualifier, run).Scan(&group)
 	return group, err
 }

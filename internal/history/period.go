@@ -20,6 +20,10 @@ type Failure struct {
 	Phase       report.Phase `json:"phase,omitempty"`
 	// Child says that a recorded aggregated job judged this run.
 	Child bool `json:"child,omitempty"`
+	// Shallow says that its evidence got only as far as a symptom, and Inferred
+	// that it is in its group because other runs show what led to that symptom.
+	Shallow  bool `json:"shallow,omitempty"`
+	Inferred bool `json:"inferred,omitempty"`
 
 	// Unit is equal for an aggregator and its children, which count once.
 	Unit     int64           `json:"-"`
@@ -38,9 +42,9 @@ func (h *History) failures(ctx context.Context, jobs map[int64]Job, condition st
 		job, end, parent int64
 	)
 	err := each(ctx, h.db.Reader, `SELECT id, job, build_id, url, finished, release, from_version, to_version, phase, parent,
-			grp, title, category, explained FROM history_runs WHERE `+condition, p,
+			grp, title, category, explained, symptom IS NOT NULL, host IS NOT NULL FROM history_runs WHERE `+condition, p,
 		[]any{&f.Unit, &job, &f.BuildID, &f.URL, &end, &f.Release, &f.FromVersion, &f.ToVersion, (*string)(&f.Phase), &parent,
-			&f.Group, &f.Title, (*string)(&f.Category), &f.Explained},
+			&f.Group, &f.Title, (*string)(&f.Category), &f.Explained, &f.Shallow, &f.Inferred},
 		func() error {
 			var ok bool
 			if f.Job, ok = jobs[job]; ok {
@@ -99,21 +103,33 @@ type Results struct {
 // Results counts the runs that finished in a period.
 func (s *Selection) Results(ctx context.Context, from, to time.Time) ([]Results, error) {
 	var (
-		all []Results
-		r   Results
-		job int64
+		all      []Results
+		r        Results
+		job      int64
+		lastPath string
+		mixed    []int64
 	)
-	err := each(ctx, s.h.db.Reader, `SELECT job, path, COUNT(*),
-			COUNT(*) FILTER (WHERE parent = 0 AND result = 'success'),
-			COUNT(*) FILTER (WHERE parent = 0 AND result IN ('failure', 'error')),
-			COUNT(*) FILTER (WHERE parent = 0 AND result = 'aborted')
-		FROM history_runs WHERE `+s.during()+` GROUP BY job, path`,
-		params{from.Unix(), to.Unix()}, []any{&job, &r.Path, &r.Runs, &r.Passed, &r.Failed, &r.Aborted},
-		func() error {
-			r.Job = s.jobs[job]
-			all = append(all, r)
-			return nil
-		})
+	count := func(jobs, groupBy string) error {
+		return each(ctx, s.h.db.Reader, `SELECT job, MIN(path), MAX(path), COUNT(*),
+				COUNT(*) FILTER (WHERE result = 'success' AND parent = 0),
+				COUNT(*) FILTER (WHERE result IN ('failure', 'error') AND parent = 0),
+				COUNT(*) FILTER (WHERE result = 'aborted' AND parent = 0)
+			FROM history_runs WHERE job IN `+jobs+` AND finished >= $1 AND finished < $2 GROUP BY `+groupBy,
+			params{from.Unix(), to.Unix()}, []any{&job, &r.Path, &lastPath, &r.Runs, &r.Passed, &r.Failed, &r.Aborted},
+			func() error {
+				if r.Job = s.jobs[job]; r.Path == lastPath {
+					all = append(all, r)
+				} else {
+					mixed = append(mixed, job)
+				}
+				return nil
+			})
+	}
+	// Grouping by job alone needs no sorting, and few jobs take more than one path.
+	err := count(s.ids, "job")
+	if err == nil && len(mixed) > 0 {
+		err = count(idList(mixed), "job, path")
+	}
 	return all, err
 }
 
@@ -148,6 +164,30 @@ func (s *Selection) Last(ctx context.Context, group string, before time.Time) (F
 		return Failure{}, ErrNotFound
 	}
 	return found[0], nil
+}
+
+// Causes returns the first cause of each of some failures that has one, with today's fingerprint, by group.
+func (s *Selection) Causes(ctx context.Context, failures []Failure) (map[string]*report.Cause, error) {
+	var (
+		ids                []int64
+		causes             = map[string]*report.Cause{}
+		group, fingerprint string
+		body               []byte
+	)
+	for _, f := range failures {
+		ids = append(ids, hash(f.Name, f.BuildID))
+	}
+	err := each(ctx, s.h.db.Reader, `SELECT r.grp, fingerprint, body FROM history_runs r
+		JOIN history_reports ON run = r.id JOIN history_variants v ON v.id = r.variant WHERE r.id IN `+idList(ids), nil,
+		[]any{&group, &fingerprint, &body}, func() error {
+			var first struct{ Causes [1]*report.Cause } // an array takes what fits
+			err := unpack(body, &first)
+			if cause := first.Causes[0]; cause != nil {
+				cause.Fingerprint, causes[group] = fingerprint, cause
+			}
+			return err
+		})
+	return causes, err
 }
 
 // Concentration says where some failures gather among all the runs of their

@@ -80,12 +80,12 @@ func insert(ctx context.Context, tx *sql.Tx, r *report.Report, body []byte, now 
 			network = excluded.network, topology = excluded.topology, architecture = excluded.architecture`,
 		job.id, job.Name, r.Restriction, job.release, job.Platform, job.Network, job.Topology, job.Architecture)
 	b.exec(ctx, `INSERT INTO history_runs (id, job, build_id, url, restriction, result, finished, recorded, type, pull,
-			release, path, from_version, to_version, parent, phase, title, category, explained, variant, grp)
+			release, path, from_version, to_version, parent, phase, title, category, explained, variant, grp, symptom)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
-			COALESCE((SELECT parent FROM history_children WHERE child = $1), 0), $15, $16, $17, $18, $19, $20)`,
+			COALESCE((SELECT parent FROM history_children WHERE child = $1), 0), $15, $16, $17, $18, $19, $20, $21)`,
 		id, job.id, storable(run.BuildID), storable(run.URL), r.Restriction, run.Result, end, now.Unix(), storable(run.Type), pullName(run.Pull),
 		release(run), upgradePath(run), storable(run.FromVersion), storable(run.ToVersion),
-		run.Phase, storable(summary.title), summary.category, flag(summary.explained), variant, group)
+		run.Phase, storable(summary.title), summary.category, flag(summary.explained), variant, group, symptomOf(r))
 	hit := signaturesOf(r)
 	b.exec(ctx, `INSERT INTO history_reports (run, signatures, body) VALUES ($1, $2, $3)`, id, strings.Join(hit, "\n"), body)
 	b.countHits(ctx, hit, end, r.Restriction, run.Result, +1)
@@ -95,7 +95,10 @@ func insert(ctx context.Context, tx *sql.Tx, r *report.Report, body []byte, now 
 			b.exec(ctx, `UPDATE history_runs SET parent = $2 WHERE id = $1`, child, id)
 		}
 	}
-	return b.err
+	if b.err != nil {
+		return b.err
+	}
+	return relate(ctx, tx, r, id, end)
 }
 
 func (b *batch) countHits(ctx context.Context, signatures []string, finished int64, r report.Restriction, result report.Result, sign int) {
@@ -131,17 +134,27 @@ func remove(ctx context.Context, tx *sql.Tx, id int64, spare string) (found bool
 	b.exec(ctx, `DELETE FROM history_jobs WHERE id = $1 AND runs = 0`, job)
 	b.exec(ctx, `UPDATE history_runs SET parent = 0 WHERE id IN (SELECT child FROM history_children WHERE parent = $1)`, id)
 	b.exec(ctx, `DELETE FROM history_children WHERE parent = $1`, id)
+	b.exec(ctx, `DELETE FROM history_effects WHERE run = $1`, id)
 	if variant.Valid && variant.String != spare {
-		b.exec(ctx, `DELETE FROM history_variants WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM history_runs WHERE variant = $1)`, variant)
+		const unused = ` AND NOT EXISTS (SELECT 1 FROM history_runs other WHERE other.variant = $1)`
+		b.exec(ctx, sendHome+` WHERE host = $1`+unused, variant)
+		b.exec(ctx, `DELETE FROM history_variants WHERE id = $1`+unused, variant)
 	}
 	return true, b.err
 }
 
 // Forget deletes what is stored about a run, and reports whether there was anything.
 func (h *History) Forget(ctx context.Context, job, buildID string) (found bool, err error) {
-	err = h.update(ctx, func(tx *sql.Tx) (err error) {
-		found, err = remove(ctx, tx, hash(job, buildID), "")
-		return err
+	err = h.update(ctx, func(tx *sql.Tx) error {
+		// A mute keeps the text of the cause that it was pressed on, which may be this run's alone.
+		b := batch{tx: tx}
+		b.exec(ctx, `DELETE FROM history_mutes WHERE basis <> '' AND basis IN (SELECT basis FROM history_variants v
+			WHERE v.id = (SELECT variant FROM history_runs WHERE id = $1)
+			AND NOT EXISTS (SELECT 1 FROM history_runs WHERE variant = v.id AND id <> $1))`, hash(job, buildID))
+		if b.err == nil {
+			found, b.err = remove(ctx, tx, hash(job, buildID), "")
+		}
+		return b.err
 	})
 	if err != nil {
 		return false, err
@@ -243,14 +256,14 @@ func pack(r *report.Report) ([]byte, error) {
 	return s2.EncodeBetter(nil, data), nil
 }
 
-func unpack(body []byte) (*report.Report, error) {
+// unpack decodes a stored report into a Report, or into a part of one.
+func unpack(body []byte, into any) error {
 	data, err := s2.Decode(nil, body)
+	if err == nil {
+		err = json.Unmarshal(data, into)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("stored report: %w", err)
+		return fmt.Errorf("stored report: %w", err)
 	}
-	r := new(report.Report)
-	if err := json.Unmarshal(data, r); err != nil {
-		return nil, fmt.Errorf("stored report: %w", err)
-	}
-	return r, nil
+	return nil
 }

@@ -28,8 +28,8 @@ func (h *History) Report(ctx context.Context, job, buildID string, audience repo
 	case err != nil:
 		return nil, err
 	}
-	r, err := unpack(body)
-	if err != nil {
+	r := new(report.Report)
+	if err := unpack(body, r); err != nil {
 		return nil, err
 	}
 	return r, h.refingerprint(ctx, r)
@@ -64,8 +64,8 @@ func (h *History) Recent(ctx context.Context, limit int, audience report.Clearan
 		query := `SELECT body FROM history_runs JOIN history_reports ON run = id
 			WHERE ` + outcome + ` AND ` + p.visible("restriction", audience) + ` ORDER BY recorded DESC LIMIT $1`
 		err := each(ctx, h.db.Reader, query, p, []any{&body}, func() error {
-			r, err := unpack(body)
-			if err != nil {
+			r := new(report.Report)
+			if err := unpack(body, r); err != nil {
 				return err
 			}
 			return visit(r)

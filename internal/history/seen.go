@@ -93,14 +93,15 @@ func dimensions() []dimension {
 }
 
 const (
-	fewestToConcentrate = 4     // runs, of at least two jobs
+	fewestToConcentrate = 4 // runs, of at least two jobs
+	drawsOfAJob         = 3
 	mostly              = 0.9   // of a group's runs
 	byChance            = 0.005 // strict, because every dimension gets a try
 )
 
 // concentration says where a group's runs gather, if runs drawn at random from
 // all that are recorded would hardly ever gather so. Runs of one job fail
-// together, so that a job counts as two draws at most.
+// together, so that a job counts as only a few draws.
 func (s spread) concentration(jobs iter.Seq[Job]) string {
 	best, bestChance := "", byChance
 	for _, d := range dimensions() {
@@ -108,8 +109,8 @@ func (s spread) concentration(jobs iter.Seq[Job]) string {
 		for _, t := range s {
 			value := d.of(t.job)
 			runs[value] += t.runs
-			draws[value] += min(t.runs, 2)
-			total, allDraws = total+t.runs, allDraws+min(t.runs, 2)
+			draws[value] += min(t.runs, drawsOfAJob)
+			total, allDraws = total+t.runs, allDraws+min(t.runs, drawsOfAJob)
 		}
 		if total < fewestToConcentrate || len(s) < 2 {
 			return ""

@@ -14,6 +14,8 @@ CREATE TABLE history_jobs (
 
 -- A run's id is a hash of its job's name and its build id. variant and grp are
 -- NULL unless it failed. parent is the recorded aggregator that judged it, or 0.
+-- symptom is set if that is all its cause is; host is then the variant of another
+-- run that explains the symptom, if there is one, and grp is that of the host.
 CREATE TABLE history_runs (
     id           BIGINT PRIMARY KEY,
     job          BIGINT NOT NULL,
@@ -35,7 +37,9 @@ CREATE TABLE history_runs (
     category     TEXT NOT NULL,
     explained    BIGINT NOT NULL,
     variant      TEXT,
-    grp          TEXT
+    grp          TEXT,
+    symptom      BIGINT,
+    host         TEXT
 );
 -- The first four hold every column that the counting queries read.
 CREATE INDEX history_runs_of_job ON history_runs (job, finished, result, path, parent);
@@ -43,6 +47,8 @@ CREATE INDEX history_runs_of_group ON history_runs (grp, finished, restriction, 
 CREATE INDEX history_jobs_of_group ON history_runs (grp, job, finished) WHERE grp IS NOT NULL;
 CREATE INDEX history_failures_of_job ON history_runs (job, finished, grp) WHERE grp IS NOT NULL;
 CREATE INDEX history_runs_of_variant ON history_runs (variant) WHERE variant IS NOT NULL;
+CREATE INDEX history_runs_of_symptom ON history_runs (symptom, finished) WHERE symptom IS NOT NULL;
+CREATE INDEX history_runs_of_host ON history_runs (host) WHERE host IS NOT NULL;
 CREATE INDEX history_runs_by_recording ON history_runs (recorded);
 
 -- body is the report as compressed JSON. signatures lists the ids that it hit.
@@ -57,6 +63,15 @@ CREATE TABLE history_children (
     parent BIGINT NOT NULL
 );
 CREATE INDEX history_children_of_parent ON history_children (parent);
+
+-- The symptoms that a run's cause led to.
+CREATE TABLE history_effects (
+    run      BIGINT NOT NULL,
+    effect   BIGINT NOT NULL,
+    finished BIGINT NOT NULL,
+    PRIMARY KEY (run, effect)
+);
+CREATE INDEX history_causes_of_effect ON history_effects (effect, finished, run);
 
 -- One wording of a cause. Variants with the same fingerprint and qualifier form a group.
 CREATE TABLE history_variants (
