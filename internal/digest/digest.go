@@ -1,6 +1,6 @@
 // Package digest sums up a period of recorded runs: how many passed, what
 // broke the others, what is new and what has no bug yet. Of ours it imports
-// history, render, config and report.
+// history, bugs, render, config and report.
 package digest
 
 import (
@@ -24,9 +24,13 @@ type Digest struct {
 	Comparison
 	Aborted int `json:"aborted"`
 	// Explained counts the failed runs that have a specific cause.
-	Explained int     `json:"explained"`
-	Paths     []Path  `json:"paths"`
-	Phases    []Phase `json:"phases"`
+	Explained int `json:"explained"`
+	// Shallow counts those of them whose cause is still a symptom.
+	Shallow int `json:"shallow"`
+	// BugsIndexed is the size of the index in which the groups' bugs were looked for.
+	BugsIndexed int     `json:"bugs_indexed"`
+	Paths       []Path  `json:"paths"`
+	Phases      []Phase `json:"phases"`
 	// Groups holds every failed run once: by section, then by impact.
 	Groups []Group `json:"groups"`
 	// Gone lists the causes of the week before that should have shown again, and did not.

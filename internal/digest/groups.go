@@ -61,8 +61,8 @@ func newGroup(runs []history.Failure) Group {
 		titles[f.Title]++
 	}
 	slices.SortFunc(runs, func(a, b history.Failure) int {
-		return cmp.Or(trueFirst(a.Explained, b.Explained), titles[b.Title]-titles[a.Title], trueFirst(b.Child, a.Child),
-			b.Finished.Compare(a.Finished), cmp.Compare(a.BuildID, b.BuildID))
+		return cmp.Or(trueFirst(b.Inferred, a.Inferred), trueFirst(a.Explained, b.Explained), titles[b.Title]-titles[a.Title],
+			trueFirst(b.Child, a.Child), b.Finished.Compare(a.Finished), cmp.Compare(a.BuildID, b.BuildID))
 	})
 	var firstOfJob, others, counted []history.Failure
 	jobs, units := map[string]bool{}, map[int64]bool{}

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/prow-lookout/lookout/internal/bugs"
 	"github.com/prow-lookout/lookout/internal/config"
 	"github.com/prow-lookout/lookout/internal/history"
 	"github.com/prow-lookout/lookout/report"
@@ -22,6 +23,7 @@ const week = 7 * history.Day
 // Bugs knows the bugs that were filed for a cause.
 type Bugs interface {
 	Known(ctx context.Context, cause report.Cause, audience report.Clearance) ([]report.Bug, error)
+	Status(ctx context.Context) (bugs.Status, error)
 }
 
 // A Maker makes digests.
@@ -33,8 +35,8 @@ type Maker struct {
 }
 
 // NewMaker returns a Maker. cfg must be valid.
-func NewMaker(h *history.History, bugs Bugs, cfg *config.Config) *Maker {
-	m := &Maker{history: h, bugs: bugs, cfg: cfg}
+func NewMaker(h *history.History, index Bugs, cfg *config.Config) *Maker {
+	m := &Maker{history: h, bugs: index, cfg: cfg}
 	for _, pattern := range cfg.History.Blocking {
 		m.blocking = append(m.blocking, regexp.MustCompile(pattern))
 	}
@@ -56,6 +58,11 @@ func (m *Maker) Make(ctx context.Context, q Query, audience report.Clearance) (*
 	d.URL = m.cfg.Web.Page("/digest?" + url.Values{
 		"jobs": {q.Jobs}, "from": {q.From.UTC().Format(time.RFC3339)}, "to": {q.To.UTC().Format(time.RFC3339)},
 	}.Encode())
+	index, err := m.bugs.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	d.BugsIndexed = index.Bugs
 	d.addRates(p)
 	d.Groups = p.groups(m.blocking)
 	if err := errors.Join(d.addGone(ctx, p), m.describe(ctx, d, p, audience)); err != nil {
@@ -112,10 +119,11 @@ func (d *Digest) addRates(p *period) {
 	slices.SortFunc(d.Paths, func(a, b Path) int { return slices.Compare(pathOrder(b.Name), pathOrder(a.Name)) })
 
 	// An aggregator is explained by its own cause, or by that of a child.
-	explained := map[int64]bool{}
+	explained, deep := map[int64]bool{}, map[int64]bool{}
 	var own []history.Failure
 	for _, f := range p.failures {
 		explained[f.Unit] = explained[f.Unit] || f.Explained
+		deep[f.Unit] = deep[f.Unit] || f.Explained && (!f.Shallow || f.Inferred)
 		if !f.Child {
 			own = append(own, f)
 		}
@@ -123,6 +131,9 @@ func (d *Digest) addRates(p *period) {
 	for _, f := range own {
 		if explained[f.Unit] {
 			d.Explained++
+		}
+		if explained[f.Unit] && !deep[f.Unit] {
+			d.Shallow++
 		}
 	}
 	d.Phases = phases(own)
@@ -140,60 +151,55 @@ func pathOrder(path string) []int {
 // describe adds to each group what the rest of the history and the bugs say of it.
 func (m *Maker) describe(ctx context.Context, d *Digest, p *period, audience report.Clearance) error {
 	var (
-		groups []*Group
-		ids    []string
+		groups  []*Group
+		ids     []string
+		typical []history.Failure
 	)
 	for _, list := range [][]Group{d.Groups, d.Gone} {
-		for i := range list {
-			groups, ids = append(groups, &list[i]), append(ids, list[i].ID)
+		for i, g := range list {
+			groups, ids, typical = append(groups, &list[i]), append(ids, g.ID), append(typical, g.Runs[0])
 		}
 	}
-	origins, err := m.history.Origins(ctx, ids, audience)
-	if err != nil {
+	var (
+		origins map[string]history.Origin
+		causes  map[string]*report.Cause
+		mutes   map[string]history.Mute
+		reading errgroup.Group
+	)
+	reading.Go(func() (err error) { origins, err = m.history.Origins(ctx, ids, audience); return err })
+	reading.Go(func() (err error) { causes, err = p.jobs.Causes(ctx, typical); return err })
+	reading.Go(func() (err error) { mutes, err = m.history.Mutes(ctx); return err })
+	if err := reading.Wait(); err != nil {
 		return err
 	}
-	mutes, err := m.history.Mutes(ctx)
-	if err != nil {
-		return err
-	}
+
 	growth := ratio(total(p.now), total(p.before))
 	work, ctx := errgroup.WithContext(ctx)
-	work.SetLimit(4)
+	work.SetLimit(2)
 	for _, g := range groups {
-		g.Origin, g.URL, g.Bugs = origins[g.ID], m.cfg.Web.GroupURL(g.ID), []report.Bug{}
+		g.Origin, g.Cause, g.URL, g.Bugs = origins[g.ID], causes[g.ID], m.cfg.Web.GroupURL(g.ID), []report.Bug{}
 		if g.Status != Gone {
 			g.Status = status(g, d.From, growth)
 		}
-		work.Go(func() error {
-			if err := m.explain(ctx, g, audience); err != nil || g.Cause == nil {
-				return err
-			}
-			if mute, ok := mutes[g.Cause.Fingerprint]; ok {
-				g.Muted = &mute
-			}
-			return nil
-		})
+		if g.Cause == nil {
+			continue
+		}
+		if mute, ok := mutes[g.Cause.Fingerprint]; ok {
+			g.Muted = &mute
+		}
+		work.Go(func() error { return m.explain(ctx, g, audience) })
 	}
 	return work.Wait()
 }
 
 func (m *Maker) explain(ctx context.Context, g *Group, audience report.Clearance) error {
-	r, err := m.history.Report(ctx, g.Runs[0].Name, g.Runs[0].BuildID, audience)
-	if errors.Is(err, history.ErrNotFound) { // forgotten a moment ago
-		return nil
-	}
-	if err != nil || r.Top() == nil {
-		return err
-	}
-	g.Cause = r.Top()
-	bugs, err := m.bugs.Known(ctx, *g.Cause, audience)
+	known, err := m.bugs.Known(ctx, *g.Cause, audience)
 	if err != nil {
 		return err
 	}
-	g.Bugs = append(g.Bugs, bugs...)
-	g.Cause.Evidence = g.Cause.Evidence[:min(len(g.Cause.Evidence), 1)]
-	// No change to the payload breaks the build farm.
-	if g.Status == New && g.Section != Infra {
+	g.Bugs, g.Cause.Evidence = append(g.Bugs, known...), first(g.Cause.Evidence, 1)
+	// No payload breaks the build farm, and a guess is no ground to blame one.
+	if g.Status == New && g.Section == Product {
 		g.Change, err = m.history.WhatChanged(ctx, g.ID, m.cfg.History.ReleaseController, audience)
 	}
 	return err

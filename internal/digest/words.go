@@ -150,6 +150,9 @@ func (d *Digest) opening() render.Doc {
 		if d.WeekBefore.Runs() == 0 {
 			doc.Add(render.Aside, render.Plain("No run of the week before is recorded, so a cause marked new may be older."))
 		}
+		if d.BugsIndexed == 0 {
+			doc.Add(render.Aside, render.Plain("The bug index is empty, so a cause with no bug yet may have one."))
+		}
 	}
 	return doc
 }
@@ -163,6 +166,9 @@ func (c Comparison) words() string {
 
 func (d *Digest) causes() string {
 	text := fmt.Sprintf("%d%% of the failures are explained", d.PercentExplained())
+	if d.Shallow > 0 {
+		text += fmt.Sprintf(" (%s only as far as a symptom)", render.Count(d.Shallow, "run"))
+	}
 	known := len(d.Groups) - len(d.In(Unexplained))
 	if known == 0 {
 		return text + "."
@@ -268,22 +274,24 @@ func (g *Group) detail() render.Doc {
 	if g.Cause != nil && len(g.Cause.Evidence) > 0 {
 		doc.Add(render.Quote, render.Plain(render.Clip(g.Cause.Evidence[0].Text, 200)))
 	}
-	doc.Add(render.Aside /*under*/, render.Plain(strings.Join(g.Facts(), " · ")))
+	doc.Add(render.Under, render.Plain(strings.Join(g.Facts(), " · ")))
 	if c := g.Change; c != nil && c.LastGood != "" {
 		spans := []render.Span{render.Plainf("Last good %s, first bad %s", c.LastGood, c.FirstBad)}
 		if c.Changelog != "" {
 			spans = append(spans, render.Plain(": "), render.Link(changelog, c.Changelog))
 		}
-		doc.Add(render.Aside /*under*/, spans...)
+		doc.Add(render.Under, spans...)
 	}
 	for _, run := range g.Examples() {
-		doc.Add(render.Aside /*under*/, render.Span{Text: run.Name + "/" + run.BuildID, Short: ShortJob(run.Name), URL: run.URL})
+		doc.Add(render.Under, render.Span{Text: run.Name + "/" + run.BuildID, Short: ShortJob(run.Name), URL: run.URL})
 	}
 	return doc
 }
 
 // Examples returns the runs that messages name. The title and the cause are those of the first.
-func (g *Group) Examples() []history.Failure { return first(g.Runs, examples) }
+func (g *Group) Examples() []history.Failure {
+	return slices.CompactFunc(slices.Clone(first(g.Runs, examples)), func(a, b history.Failure) bool { return a.Name == b.Name })
+}
 
 // Facts returns what is known of a group besides its cause and count, in phrases.
 func (g *Group) Facts() []string {
@@ -291,11 +299,14 @@ func (g *Group) Facts() []string {
 	if g.Concentration != "" {
 		facts = append(facts, g.Concentration)
 	}
+	if n := len(slices.DeleteFunc(slices.Clone(g.Runs), func(f history.Failure) bool { return !f.Inferred })); n > 0 {
+		facts = append(facts, render.Count(n, "run")+" matched by symptom")
+	}
 	if g.Status != New {
 		facts = append(facts, render.Count(g.WeekBefore, "run")+" the week before")
 	}
 	seen := "first seen " + g.First.Format("2 Jan")
-	if g.Payload != "" {
+	if g.Payload != "" && (g.Change == nil || g.Change.LastGood == "") {
 		seen += " in " + g.Payload
 	}
 	facts = append(facts, seen)

@@ -13,21 +13,15 @@ const (
 	listedGroups = 40
 	listedPaths  = 16
 	listedParts  = 6
-	exampleRuns  = 3
 )
 
 type digestView struct {
 	*digest.Digest
 	// FirstDay and LastDay fill the form. Earlier and Later are the days beside them.
 	FirstDay, LastDay, Earlier, Later string
-	Sections                          []list[digestGroup]
+	Sections                          []list[digest.Group]
 	ShownPaths                        list[digest.Path]
 	ShownGone                         list[digest.Group]
-}
-
-type digestGroup struct {
-	*digest.Group
-	Examples []history.Failure
 }
 
 // Digest returns the page of a digest.
@@ -41,11 +35,7 @@ func Digest(d *digest.Digest) Page {
 	}
 	for _, section := range digest.Sections() {
 		groups := d.In(section)
-		l := list[digestGroup]{Heading: section.Heading(), Total: len(groups)}
-		for _, g := range first(groups, listedGroups) {
-			l.Items = append(l.Items, digestGroup{&g, first(g.Runs, exampleRuns)})
-		}
-		v.Sections = append(v.Sections, l)
+		v.Sections = append(v.Sections, list[digest.Group]{section.Heading(), first(groups, listedGroups), len(groups)})
 	}
 	return Page{"digest", d.Subject() + ", " + d.Period(), v}
 }
@@ -54,7 +44,7 @@ func Digest(d *digest.Digest) Page {
 type Group struct {
 	Title string `json:"title"`
 	*history.Group
-	// Cause is that of the last run.
+	// Cause is that of a recent run.
 	Cause  *report.Cause   `json:"cause"`
 	Bugs   []report.Bug    `json:"bugs"`
 	Change *history.Change `json:"change,omitempty"`

@@ -17,18 +17,28 @@ import (
 	"github.com/prow-lookout/lookout/internal/store"
 )
 
-// longestCatchUp bounds how much of an outage the next digest makes up for.
-const longestCatchUp = 7 * 24 * time.Hour
+const (
+	// longestCatchUp bounds how much of an outage the next digest makes up for.
+	longestCatchUp = 7 * 24 * time.Hour
+	// headStart lets the runs that ended during an outage be recorded before its digest is made.
+	headStart = 10 * time.Minute
+)
 
 // Schedule has q send every digest of the configuration.
 func Schedule(q *queue.Queue, o *outbox.Outbox, db *store.DB, maker *digest.Maker, cfg *config.Config) error {
+	started := q.Now()
 	for _, d := range cfg.Digests {
 		cron, zone, err := d.Times()
 		if err != nil {
 			return fmt.Errorf("digest %s: %w", d.Name, err)
 		}
 		s := &sender{Digest: d, times: wallClock{cron, zone}, outbox: o, db: db, maker: maker, audiences: cfg.Audiences}
-		q.At("digest/"+d.Name, s.times, s.send)
+		q.At("digest/"+d.Name, s.times, func(ctx context.Context, due time.Time) error {
+			if wait := started.Add(headStart).Sub(q.Now()); due.Before(started) && wait > 0 {
+				return queue.Later(wait)
+			}
+			return s.send(ctx, due)
+		})
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ func (s *site) group(r *http.Request) (*page.Group, error) {
 	runs, err := s.History.Group(ctx, r.PathValue("id"), public())
 	var last *report.Report
 	if err == nil {
-		last, err = s.History.Report(ctx, runs.Latest[0].Name, runs.Latest[0].BuildID, public())
+		last, err = s.History.Report(ctx, runs.Typical().Name, runs.Typical().BuildID, public())
 	}
 	if errors.Is(err, history.ErrNotFound) {
 		return nil, refuse(http.StatusNotFound, "No public run of this group is recorded.")
@@ -53,7 +53,7 @@ func (s *site) group(r *http.Request) (*page.Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &page.Group{Title: runs.Latest[0].Title, Group: runs, Cause: last.Top(), Bugs: []report.Bug{}}
+	g := &page.Group{Title: runs.Typical().Title, Group: runs, Cause: last.Top(), Bugs: []report.Bug{}}
 	if g.Cause == nil {
 		return g, nil
 	}

@@ -1,0 +1,207 @@
+package web
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prow-lookout/lookout/fetchers/tracker"
+	"github.com/prow-lookout/lookout/internal/bugs"
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/gcstest"
+	"github.com/prow-lookout/lookout/internal/history"
+	"github.com/prow-lookout/lookout/internal/history/historytest"
+	"github.com/prow-lookout/lookout/internal/page"
+	"github.com/prow-lookout/lookout/internal/pipeline"
+	"github.com/prow-lookout/lookout/internal/store"
+	"github.com/prow-lookout/lookout/internal/store/storetest"
+	"github.com/prow-lookout/lookout/report"
+)
+
+type testSite struct {
+	*historytest.Fixture
+	parts   Parts
+	handler http.Handler
+}
+
+// newTestSite returns a site that reads buckets only if cfg is given, which must then name a double.
+func newTestSite(t testing.TB, db *store.DB, cfg *config.Config) *testSite {
+	offline := cfg == nil
+	if offline {
+		cfg = config.Default()
+	}
+	f := historytest.New(t, db)
+	parts := Parts{Config: cfg, Signatures: f.Library, History: f.History, Bugs: bugs.New(db, f.Library, cfg)}
+	parts.Pipeline = pipeline.New(pipeline.Parts{Config: cfg, Signatures: f.Library, History: f.History, Bugs: parts.Bugs, Offline: offline})
+	return &testSite{f, parts, New(parts)}
+}
+
+func sqlite(t testing.TB) *store.DB { return storetest.Open(t, storetest.SQLite(t)) }
+
+// do makes a request to localhost. headers are names and values in turn.
+func (s *testSite) do(method, path, body string, headers ...string) *httptest.ResponseRecorder {
+	r := httptest.NewRequest(method, "http://localhost:8081"+path, strings.NewReader(body))
+	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	for i := 0; i < len(headers); i += 2 {
+		r.Header.Set(headers[i], headers[i+1])
+	}
+	if host := r.Header.Get("Host"); host != "" {
+		r.Host = host
+	}
+	w := httptest.NewRecorder()
+	s.handler.ServeHTTP(w, r)
+	return w
+}
+
+func (s *testSite) get(path string) *httptest.ResponseRecorder { return s.do(http.MethodGet, path, "") }
+
+// file adds a bug to the index, and confirms that it is that of a cause.
+func (s *testSite) file(t testing.TB, cause report.Cause, id, title string) {
+	t.Helper()
+	bug := &tracker.Bug{ID: id, URL: "https://jira.example.com/browse/" + id, Title: title, Status: "New", Created: s.Time}
+	_, err := s.parts.Bugs.Import(t.Context(), slices.Values([]*tracker.Bug{bug}), func(bugs.Tally) {})
+	if err = errors.Join(err, s.parts.Bugs.Confirm(t.Context(), cause, id, "U1")); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func form(input string) string { return url.Values{"input": {input}}.Encode() }
+
+func runPath(r *report.Report) string { return "/" + page.RunPath(r.Run.Job, r.Run.BuildID) }
+
+func expect(t *testing.T, w *httptest.ResponseRecorder, status int, texts ...string) {
+	t.Helper()
+	if w.Code != status {
+		t.Errorf("status %d, want %d: %.300s", w.Code, status, w.Body.String()[max(strings.Index(w.Body.String(), "<main"), 0):])
+	}
+	for _, text := range texts {
+		if !strings.Contains(w.Body.String(), text) {
+			t.Errorf("the answer lacks %q", text)
+		}
+	}
+}
+
+func TestEveryPageHasItsJSON(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		s := newTestSite(t, db, nil)
+		s.Week()
+		run := s.Add(s.Pass("4.22", "5.0", "vsphere-ovn", time.Hour, s.Failing(report.Upgrade, historytest.Drain),
+			func(r *report.Report) { r.Causes[0].Signature = s.Library.Catalogue().All()[0].ID }))
+		for _, c := range []struct{ path, html, json string }{
+			{"/digest", "only on vSphere", `"concentration":"only on vSphere"`},
+			{"/digest?from=2020-01-01&to=2020-01-01", "No data", `"groups":[]`},
+			{runPath(run), "9 runs of 2 jobs", `"runs":9,"jobs":2`},
+			{"/groups/" + s.GroupOf(run), "13 Jul: 9 runs", `{"day":"2026-07-13T00:00:00Z","runs":9}`},
+			{"/signatures", `data-label="Failed">1<`, `"failed":1,"passed":0`},
+		} {
+			html, data := s.get(c.path), s.get(api+c.path)
+			expect(t, html, http.StatusOK, c.html)
+			expect(t, data, http.StatusOK, c.json)
+			if !json.Valid(data.Body.Bytes()) || data.Header().Get("Content-Type") != "application/json" {
+				t.Errorf("%s is not JSON", api+c.path)
+			}
+			if policy := html.Header().Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none';") ||
+				strings.Contains(policy, "unsafe") || !strings.Contains(policy, "frame-ancestors 'none'") {
+				t.Errorf("%s has the policy %q", c.path, policy)
+			}
+		}
+		expect(t, s.get("/digest?jobs=%28"), http.StatusBadRequest, "missing closing )")
+		expect(t, s.get(api+"/digest?from=yesterday"), http.StatusBadRequest, `{"error":"from: `)
+		expect(t, s.get("/groups/%00%ff"), http.StatusNotFound)
+		expect(t, s.get(api+"/runs/job/1"), http.StatusNotFound, `"error"`)
+		expect(t, s.get("/nowhere"), http.StatusNotFound)
+	})
+}
+
+func TestNothingRestrictedIsShown(t *testing.T) {
+	s := newTestSite(t, sqlite(t), nil)
+	id := s.Library.Catalogue().All()[0].ID
+	secret := func(r *report.Report) { r.Causes[0].Title, r.Causes[0].Signature = "embargoed title", id }
+	alone := s.Add(s.Pass("4.22", "5.0", "embargoed", 3*time.Hour, s.Failing(report.Cluster, "embargoed operator cannot load its hidden operand"), secret, historytest.Restricted))
+	failing := s.Failing(report.Upgrade, historytest.Drain)
+	s.Add(s.Pass("4.22", "5.0", "embargoed", time.Hour, failing, secret, historytest.Restricted))
+	open := s.Add(s.Pass("4.22", "5.0", "aws-ovn", 2*time.Hour, failing))
+	if err := s.Vote(t.Context(), history.Vote{Subject: "a", Voter: "U1", Cause: alone.Causes[0], Restriction: alone.Restriction}); err != nil {
+		t.Fatal(err)
+	}
+	for _, prefix := range []string{"", api} {
+		expect(t, s.get(prefix+runPath(alone)), http.StatusNotFound)
+		expect(t, s.get(prefix+"/groups/"+s.GroupOf(alone)), http.StatusNotFound)
+		for _, path := range []string{"/digest", runPath(open), "/groups/" + s.GroupOf(open), "/signatures"} {
+			if w := s.get(prefix + path); w.Code != http.StatusOK || strings.Contains(w.Body.String(), "embargoed") {
+				t.Errorf("%s: status %d, or it shows a restricted run", prefix+path, w.Code)
+			}
+		}
+	}
+	expect(t, s.get(api+runPath(open)), http.StatusOK, `"runs":1,"jobs":1`)
+	if body := s.get(api + "/signatures").Body.String(); strings.Contains(body, `"failed":2`) || strings.Contains(body, `"wrong":1`) {
+		t.Error("the signatures count restricted runs or votes")
+	}
+}
+
+func TestOtherSitesAreRefused(t *testing.T) {
+	cfg := gcstest.New(t).Config()
+	cfg.Web.PublicURL = "https://lookout.example.com/ci/"
+	s := newTestSite(t, sqlite(t), cfg)
+	for _, c := range []struct {
+		status  int
+		headers []string
+	}{
+		{http.StatusOK, nil},
+		{http.StatusOK, []string{"Sec-Fetch-Site", "same-origin"}},
+		{http.StatusOK, []string{"Origin", "https://lookout.example.com"}},
+		{http.StatusOK, []string{"Host", "lookout.example.com"}},
+		{http.StatusOK, []string{"Host", "[::1]:8081"}},
+		{http.StatusForbidden, []string{"Sec-Fetch-Site", "cross-site"}},
+		{http.StatusForbidden, []string{"Sec-Fetch-Site", "same-site"}},
+		{http.StatusForbidden, []string{"Origin", "https://other.example.com"}},
+		{http.StatusMisdirectedRequest, []string{"Host", "other.example.com:8081", "Sec-Fetch-Site", "same-origin"}},
+	} {
+		for _, path := range []string{"/triage", api + "/triage"} {
+			if w := s.do(http.MethodPost, path, form("error: it broke"), c.headers...); w.Code != c.status {
+				t.Errorf("%s with %q: status %d, want %d", path, c.headers, w.Code, c.status)
+			}
+		}
+	}
+}
+
+func TestPaste(t *testing.T) {
+	gcs := gcstest.New(t)
+	cfg := gcs.Config()
+	cfg.GCS.PrivateBuckets = []string{"private"}
+	s := newTestSite(t, sqlite(t), cfg)
+	post := func(input string) *httptest.ResponseRecorder { return s.do(http.MethodPost, "/triage", form(input)) }
+
+	files := gcstest.Finished("FAILURE", s.Time, "error: the frobnicator could not parse its settings\n")
+	link := gcs.PutRun("periodic-e2e", "42", files)
+	if w := post(link + "\r\n"); w.Code != http.StatusSeeOther || w.Header().Get("Location") != "runs/periodic-e2e/42" {
+		t.Errorf("a run's link gave %d to %q", w.Code, w.Header().Get("Location"))
+	}
+	expect(t, s.get("/runs/periodic-e2e/42"), http.StatusOK, "frobnicator")
+	expect(t, s.do(http.MethodPost, api+"/triage", link), http.StatusOK, `"build_id":"42"`)
+	expect(t, post("starting\r\nerror: the frobnicator could not parse its settings\r\n"), http.StatusOK, "frobnicator", "the paste:2")
+
+	gcs.Put("private", "logs/secret/1", files)
+	expect(t, post("gs://private/logs/secret/1"), http.StatusForbidden, "restricted")
+	expect(t, post(strings.Replace(link, "/42", "/43", 1)), http.StatusUnprocessableEntity, "<textarea", "/43")
+	expect(t, post("  "), http.StatusBadRequest, "Paste a link")
+	expect(t, s.do(http.MethodPost, api+"/triage", strings.Repeat("x", maxPaste+1)), http.StatusRequestEntityTooLarge)
+
+	file := filepath.Join(t.TempDir(), "build-log.txt")
+	if err := os.WriteFile(file, []byte("error: only the server may read this line\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, input := range []string{file, "file://" + file} {
+		if strings.Contains(post(input).Body.String(), "only the server") {
+			t.Errorf("pasting %s opened it", input)
+		}
+	}
+}
