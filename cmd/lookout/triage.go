@@ -127,10 +127,13 @@ func triageInput(ctx context.Context, p *pipeline.Pipeline, input string, stdin 
 	if bug, err := ref.ParseBug(input); err == nil {
 		return p.Bug(ctx, bug, opts)
 	}
-	if strings.Contains(input, "://") {
-		return nil, notRun
+	switch {
+	case !strings.Contains(input, "://"):
+		return p.Local(ctx, input, opts) // for the system's word on it
+	case errors.Unwrap(notRun) == nil: // it is not even close
+		return nil, fmt.Errorf("%w or to a bug", notRun)
 	}
-	return p.Local(ctx, input, opts) // for the system's word on it
+	return nil, notRun
 }
 
 func inputError(input string, err error) error {

@@ -47,7 +47,7 @@ func (s *Storage) OpenFolder(ctx context.Context, dir string) (run *Run, release
 	r, err := rs.only(ctx)
 	if err == nil && r.Path == "." && r.BuildID != "" {
 		// From the job's folder, the earlier runs beside this one can be reached.
-		if job, err := s.Folder(filepath.Dir(rs.dir)); err == nil && job.holds(ctx, r.BuildID) {
+		if job, err := s.Folder(filepath.Dir(rs.dir)); err == nil && job.hasRun(ctx, r.BuildID) {
 			_ = rs.Close()
 			rs, r.Path = job, r.BuildID
 		} else if err == nil {
@@ -78,8 +78,8 @@ func (rs *Results) only(ctx context.Context) (ref.Run, error) {
 	}
 }
 
-// holds is false for a run that is only linked into the folder.
-func (rs *Results) holds(ctx context.Context, dir string) bool {
+// hasRun is false for a run that is only linked into the folder.
+func (rs *Results) hasRun(ctx context.Context, dir string) bool {
 	entries, err := rs.tree.List(ctx, dir, tree.Span{})
 	return err == nil && isRun(entries)
 }
@@ -100,8 +100,7 @@ func (rs *Results) discover(ctx context.Context) (map[string][]ref.Run, error) {
 		if err != nil && todo[0] == "." {
 			return nil, fmt.Errorf("%s: %w", rs.dir, err)
 		}
-		if isRun(entries) {
-			r := rs.refAt(todo[0])
+		if r := rs.refAt(todo[0]); isRun(entries) && (r.Path == "." || r.BuildID != "" || !isStep(entries)) {
 			found[r.Job] = append(found[r.Job], r)
 			continue
 		}
@@ -117,10 +116,17 @@ func (rs *Results) discover(ctx context.Context) (map[string][]ref.Run, error) {
 
 // isRun reports whether a folder with these entries is a run.
 func isRun(entries []tree.Entry) bool {
-	has := func(name string) bool {
-		return slices.ContainsFunc(entries, func(e tree.Entry) bool { return path.Base(e.Path) == name })
-	}
-	return has("started.json") || has("finished.json") || has("prowjob.json") || has(BuildLog) && has("artifacts")
+	return !isStep(entries) || holds(entries, "finished.json") || holds(entries, BuildLog) && holds(entries, "artifacts")
+}
+
+// isStep reports whether a run's folder might as well be a step's, which has all
+// the same files but two.
+func isStep(entries []tree.Entry) bool {
+	return !holds(entries, "started.json") && !holds(entries, "prowjob.json")
+}
+
+func holds(entries []tree.Entry, name string) bool {
+	return slices.ContainsFunc(entries, func(e tree.Entry) bool { return path.Base(e.Path) == name })
 }
 
 // refAt refers to the run in a local folder. Its path tells the job and the id

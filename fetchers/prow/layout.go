@@ -110,7 +110,7 @@ func (a *Artifacts) Plan(ctx context.Context, failedSteps []string) Plan {
 func (a *Artifacts) Gathered(ctx context.Context) Plan {
 	var p Plan
 	gathers := paths(a.where(isArchive("must-gather")))
-	if len(gathers) == 0 && !a.run.Remote() {
+	if len(gathers) == 0 {
 		gathers = a.unpackedGathers(ctx, &p)
 	}
 	if len(gathers) == 0 {
@@ -263,7 +263,7 @@ func (a *Artifacts) below(ctx context.Context, p *Plan, wanted func(dir string) 
 	return found
 }
 
-// unpackedGathers returns the files of a must-gather that its user unpacked in place.
+// unpackedGathers returns the files of a must-gather that was unpacked in place.
 func (a *Artifacts) unpackedGathers(ctx context.Context, p *Plan) []string {
 	return paths(a.below(ctx, p, func(dir string) string {
 		if path.Base(dir) != "cluster-scoped-resources" || !strings.Contains(dir, "must-gather") {

@@ -194,6 +194,9 @@ func TestFoldersThatAreNoRun(t *testing.T) {
 	if _, err := openFolder(t, write(t, t.TempDir(), files{"namespaces/a/pods.yaml": "", "build-log.txt": ""})); !errors.Is(err, prow.ErrNoRun) {
 		t.Errorf("a gather: %v", err)
 	}
+	if _, err := openFolder(t, write(t, t.TempDir(), files{"install/finished.json": "{}", "test/finished.json": "{}"})); !errors.Is(err, prow.ErrNoRun) {
+		t.Errorf("steps: %v", err)
+	}
 	if _, err := openFolder(t, write(t, t.TempDir(), files{"1/started.json": "{}", "2/started.json": "{}"})); err == nil || !strings.Contains(err.Error(), "holds 2 runs") {
 		t.Errorf("a job: %v", err)
 	}

@@ -22,16 +22,39 @@ import (
 
 // Run triages and records the run that a link refers to.
 func (p *Pipeline) Run(ctx context.Context, r ref.Run, opts Options) (*report.Report, error) {
+	var answer *report.Report
 	run, err := p.open(ctx, r, opts)
-	if errors.Is(err, ErrOffline) {
-		unread := unreadReport(r.String(), err)
-		unread.Run = &report.Run{Job: r.Job, BuildID: r.BuildID}
-		return unread, nil
+	if err == nil {
+		answer, err = p.Found(ctx, run, opts)
 	}
-	if err != nil {
+	offline := errors.Is(err, ErrOffline)
+	if !offline && !Temporary(err) || opts.RecordOnly {
+		return answer, err
+	}
+	if answer = p.recorded(ctx, r, err, opts); answer != nil {
+		return answer, nil
+	}
+	if !offline {
 		return nil, err
 	}
-	return p.Found(ctx, run, opts)
+	answer = unreadReport(r.String(), err)
+	answer.Run = &report.Run{Job: r.Job, BuildID: r.BuildID}
+	return answer, nil
+}
+
+// recorded returns what the history holds on a run that cannot be read now, or nil.
+func (p *Pipeline) recorded(ctx context.Context, run ref.Run, why error, opts Options) *report.Report {
+	if p.parts.History == nil {
+		return nil
+	}
+	r, err := p.parts.History.Report(ctx, run.Job, run.BuildID, opts.Clearance)
+	if err != nil {
+		return nil
+	}
+	r.Unread = append(r.Unread, report.Unread{What: run.String(), Why: why.Error()})
+	r.Remarks = append(r.Remarks, "this is the report that was recorded earlier")
+	p.annotate(ctx, r, bugs.Subject{}, opts)
+	return r
 }
 
 // Found is Run for a run that was already found through Storage.
