@@ -35,9 +35,11 @@ type Run struct {
 	URL     string `json:"url"`
 	Result  Result `json:"result"`
 	// Description is Prow's own word on the result, as in "Pod pending timeout.".
-	Description string    `json:"description,omitempty"`
-	Started     time.Time `json:"started,omitzero"`
-	Finished    time.Time `json:"finished,omitzero"`
+	Description string `json:"description,omitempty"`
+	// DescriptionLine is where prowjob.json holds it.
+	DescriptionLine int       `json:"-"`
+	Started         time.Time `json:"started,omitzero"`
+	Finished        time.Time `json:"finished,omitzero"`
 	// Type is periodic, presubmit, postsubmit or batch.
 	Type string `json:"type,omitempty"`
 	Pull *Pull  `json:"pull,omitempty"`

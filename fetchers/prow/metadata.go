@@ -68,6 +68,17 @@ type prowJob struct {
 		URL            string    `json:"url"`
 		BuildID        string    `json:"build_id"`
 	} `json:"status"`
+
+	descriptionLine int
+}
+
+// UnmarshalJSON also finds the description's line. The status is the last part of the file.
+func (j *prowJob) UnmarshalJSON(data []byte) error {
+	type fields prowJob
+	if at := bytes.LastIndex(data, []byte(`"description"`)); at >= 0 {
+		j.descriptionLine = 1 + bytes.Count(data[:at], []byte("\n"))
+	}
+	return json.Unmarshal(data, (*fields)(j))
 }
 
 // A damagedError is about the content of a file that could be fetched.
@@ -187,6 +198,7 @@ func (j *prowJob) fill(r *report.Run) {
 	}
 	if result, ok := finalResult(j.Status.State); ok {
 		r.Result, r.Finished, r.Description = result, unixTime(j.Status.CompletionTime.Unix()), j.Status.Description
+		r.DescriptionLine = j.descriptionLine
 	}
 	if refs := j.Spec.Refs; len(refs.Pulls) == 1 {
 		r.Pull = &report.Pull{Org: refs.Org, Repo: refs.Repo, Number: refs.Pulls[0].Number, SHA: refs.Pulls[0].SHA}

@@ -130,7 +130,7 @@ const prowJob = `{
 func TestMetadata(t *testing.T) {
 	run := must[*prow.Run](t)(openFolder(t, write(t, t.TempDir(), files{"download/prowjob.json": gcstest.Gzip("\ufeff" + fmt.Sprintf(prowJob, "error"))})))
 	want := report.Run{
-		Job: "e2e-upgrade", BuildID: "5", Type: "presubmit", Result: report.Errored, Description: "Pod pending timeout.",
+		Job: "e2e-upgrade", BuildID: "5", Type: "presubmit", Result: report.Errored, Description: "Pod pending timeout.", DescriptionLine: 5,
 		URL:     "https://qe-private-deck-ci.apps.ci.l2s4.p1.openshiftapps.com/view/gs/qe-private-deck/pr-logs/pull/o_my_repo/7/e2e-upgrade/5",
 		Started: noon.Add(-2 * time.Hour), Finished: noon, Pull: &report.Pull{Org: "o", Repo: "my_repo", Number: 7, SHA: "abc"},
 		FromVersion: "4.22.1", ToVersion: "5.0.0-0.ci-2026-11-18-010203",

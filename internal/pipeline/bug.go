@@ -38,13 +38,26 @@ func (p *Pipeline) Bug(ctx context.Context, b ref.Bug, opts Options) (*report.Re
 		return nil, fmt.Errorf("%s is not the %s site in the configuration; paste the bug's text instead", b.Host, b.Tracker)
 	}
 	bug, err := p.fetchBug(ctx, id, opts)
-	if errors.Is(err, ErrOffline) {
+	if err == nil {
+		return p.FetchedBug(ctx, bug, opts)
+	}
+	offline := errors.Is(err, ErrOffline)
+	// A tracker that says it has no such bug may have hidden it since it was indexed.
+	if p.parts.Bugs != nil && (offline || Temporary(err)) {
+		if stored, notStored := p.parts.Bugs.Stored(ctx, id, opts.Clearance); notStored == nil {
+			r, failure := p.FetchedBug(ctx, stored, opts)
+			if failure != nil {
+				return nil, failure
+			}
+			r.Unread = append(r.Unread, report.Unread{What: b.String(), Why: redact.String(err.Error())})
+			r.Remarks = append(r.Remarks, "the bug index's copy was read, which may be out of date and has no attachments")
+			return r, nil
+		}
+	}
+	if offline {
 		return unreadReport(b.String(), err), nil
 	}
-	if err != nil {
-		return nil, err
-	}
-	return p.FetchedBug(ctx, bug, opts)
+	return nil, err
 }
 
 // isAt reports whether a link means the configured site. On another site, the

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -62,7 +61,7 @@ func (p *Pipeline) follow(ctx context.Context, from *report.Report, links []stri
 	if len(runs) > 0 {
 		unread(fmt.Sprintf("%d more linked runs", len(runs)), fmt.Errorf("at most %d are read (%s)", limit, setting))
 	}
-	return slices.Clip(found)
+	return found
 }
 
 func (p *Pipeline) judgeAll(ctx context.Context, runs []ref.Run, opts Options) ([]*report.Report, []error) {
