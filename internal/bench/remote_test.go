@@ -66,7 +66,8 @@ func text(size int64) string {
 // largeRun has the shape of an upgrade job: forty steps, and most objects in gather-extra.
 func largeRun(objects int) gcstest.Files {
 	const test, extra = "artifacts/e2e/e2e-test/", "artifacts/e2e/gather-extra/artifacts/"
-	files := gcstest.Finished("FAILURE", time.Now(), text(100<<10)+"INFO[2026-11-18T06:46:00Z] Step e2e-e2e-test failed after 16m0s.\n")
+	files := gcstest.Finished("FAILURE", time.Now(), "INFO[2026-11-18T06:00:00Z] Running multi-stage test e2e\n"+text(100<<10)+
+		"INFO[2026-11-18T06:46:00Z] Step e2e-e2e-test failed after 16m0s.\n")
 	files["artifacts/junit_operator.xml"] = `<testsuites><testsuite name="step graph">` +
 		`<testcase name="Run multi-stage test e2e - e2e-e2e-test container test"><failure>exit status 1</failure></testcase></testsuite></testsuites>`
 	files[test+"build-log.txt"] = text(2<<20) + failure + "\n"

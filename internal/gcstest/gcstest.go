@@ -91,7 +91,8 @@ func (s *Server) Requests() []string {
 	return slices.Clone(s.requests)
 }
 
-// Intercept puts handler in front of the requests that contain match, until undo is called.
+// Intercept puts handler in front of the requests that contain match, until undo is
+// called. The latest one comes first.
 func (s *Server) Intercept(match string, handler func(w http.ResponseWriter, r *http.Request, next http.Handler)) (undo func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -59,7 +59,8 @@ var (
 
 // failedRun is a run in which only the failed step's log tells why.
 func failedRun(log string) files {
-	run := gcstest.Finished("FAILURE", ended, "INFO[2026-11-18T06:30:00Z] Running step e2e-e2e-test.\n"+
+	run := gcstest.Finished("FAILURE", ended, "INFO[2026-11-18T06:00:00Z] Running multi-stage test e2e\n"+
+		"INFO[2026-11-18T06:30:00Z] Running step e2e-e2e-test.\n"+
 		"INFO[2026-11-18T06:46:00Z] Step e2e-e2e-test failed after 16m0s.\n")
 	run[stepLog] = strings.Repeat("waiting for the cluster\n", 100) + log + "\n"
 	run["artifacts/e2e/install/build-log.txt"] = "done\n"
