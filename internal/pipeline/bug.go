@@ -191,8 +191,9 @@ type capped struct {
 
 func (c *capped) Read(p []byte) (int, error) {
 	n, err := c.r.Read(p)
-	if c.room -= int64(n); c.room < 0 {
-		return n, c.err
+	if int64(n) > c.room {
+		n, err = int(c.room), c.err
 	}
+	c.room -= int64(n)
 	return n, err
 }

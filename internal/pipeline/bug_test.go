@@ -73,8 +73,8 @@ func TestBugAttachments(t *testing.T) {
 	w.jira("See the logs.",
 		"screen.PNG", "picture",
 		"gone.log", "",
-		"huge.log", strings.Repeat("line\n", 100_000),
 		"logs.tar.gz", gcstest.Gzip(gcstest.Tar(files{"operator.log": staticPod})),
+		"huge.log", strings.Repeat("line\n", 100_000),
 		"one-too-many.log", "line",
 	)
 	w.Refuse("gone.log", http.StatusNotFound)
