@@ -1,0 +1,250 @@
+package jirawatch_test
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prow-lookout/lookout/bot/internal/jirawatch"
+	"github.com/prow-lookout/lookout/bot/internal/watchtest"
+	"github.com/prow-lookout/lookout/fetchers/tracker"
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/faulty"
+	"github.com/prow-lookout/lookout/internal/gcstest"
+	"github.com/prow-lookout/lookout/internal/jiratest"
+	"github.com/prow-lookout/lookout/internal/store"
+	"github.com/prow-lookout/lookout/internal/store/storetest"
+	"github.com/prow-lookout/lookout/report"
+)
+
+const secret = "webhook-secret-for-tests"
+
+type scene struct {
+	*watchtest.Rig
+	t       *testing.T
+	jira    *jiratest.Server
+	webhook http.Handler
+}
+
+func scenario(t *testing.T, test func(*testing.T, *scene)) {
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		t.Setenv("JIRA_WEBHOOK_SECRET", secret)
+		s := &scene{Rig: watchtest.New(t, db), t: t}
+		s.jira = jiratest.New(t, s.Now)
+		cfg := &s.Config.Jira
+		cfg.URL, cfg.Projects, cfg.Comment = s.jira.URL, []string{jiratest.Project}, true
+		cfg.Visibility = config.JiraVisibility{Type: "group", Value: jiratest.Group}
+		test(t, s)
+	})
+}
+
+func (s *scene) start() {
+	s.Start()
+	var err error
+	s.webhook, err = jirawatch.New(jirawatch.Deps{
+		Config: s.Config, DB: s.DB, Queue: s.Queue, Outbox: s.Outbox, Trackers: s.Trackers, Pipeline: s.Pipeline, Logger: s.Logger,
+	})
+	s.Must(err)
+	s.Pass(0)
+}
+
+func (s *scene) file(description string) jiratest.Issue {
+	return s.jira.Add(jiratest.Issue{Summary: "The job is red", Description: description})
+}
+
+func event(issue jiratest.Issue, sent time.Time) string {
+	return fmt.Sprintf(`{"timestamp":%d,"webhookEvent":"jira:issue_created","issue":{"id":%q,"key":%q}}`, sent.UnixMilli(), issue.ID, issue.Key)
+}
+
+func (s *scene) deliver(secret, body string, want int) {
+	s.t.Helper()
+	if got := watchtest.Deliver(s.webhook, "X-Hub-Signature", secret, body); got != want {
+		s.t.Errorf("the webhook answered %d, want %d", got, want)
+	}
+}
+
+// comment returns the body of our one comment on an issue, which must keep its visibility.
+func (s *scene) comment(issue jiratest.Issue) string {
+	s.t.Helper()
+	comments := s.jira.Comments(issue.Key)
+	if len(comments) != 1 || comments[0].Visibility != jiratest.Group {
+		s.t.Fatalf("%s: want one comment for %s, got %+v", issue.Key, jiratest.Group, comments)
+	}
+	return comments[0].Body
+}
+
+func (s *scene) writes(want ...string) {
+	s.t.Helper()
+	if got := s.jira.Writes(); !slices.Equal(got, want) {
+		s.t.Errorf("wrote %v, want %v", got, want)
+	}
+}
+
+func TestOneCommentThatFollowsTheIssue(t *testing.T) {
+	scenario(t, func(t *testing.T, s *scene) {
+		s.start()
+		issue := s.file("It says:\n{code}\n" + watchtest.NoPod + "{code}")
+		s.Pass(time.Minute)
+		watchtest.Holds(t, s.comment(issue), "Likely cause", watchtest.NoPodTitle, "{noformat}", tracker.Marker, "no-lookout")
+
+		// Neither our own comment nor talk changes anything.
+		s.jira.Change(issue.Key, func(i *jiratest.Issue) { i.Comments = append(i.Comments, jiratest.Comment{ID: "1", Body: "Looking."}) })
+		s.Pass(time.Minute)
+		s.start()
+		s.Pass(time.Minute)
+		s.writes("POST")
+
+		run := s.Periodic("periodic", watchtest.NoLease)
+		s.jira.Change(issue.Key, func(i *jiratest.Issue) { i.Description = "See [the run|" + run.URL() + "]" })
+		s.Pass(time.Minute)
+		watchtest.Holds(t, s.comment(issue), watchtest.NoLeaseTitle, "!"+watchtest.NoPodTitle)
+
+		s.jira.Change(issue.Key, func(i *jiratest.Issue) { i.Labels = []string{"No-Lookout"} })
+		s.Pass(time.Minute)
+		s.writes("POST", "PUT", "DELETE")
+	})
+}
+
+func TestSaysHowOftenCIHasSeenIt(t *testing.T) {
+	scenario(t, func(t *testing.T, s *scene) {
+		s.start()
+		for _, job := range []string{"a", "b"} {
+			s.Record(s.Periodic(job, watchtest.NoPod))
+		}
+		issue := s.file(watchtest.NoPod)
+		s.Pass(time.Minute)
+		watchtest.Holds(t, s.comment(issue), "in 2 runs of 2 jobs")
+	})
+}
+
+func TestSilence(t *testing.T) {
+	scenario(t, func(t *testing.T, s *scene) {
+		backlog := s.file(watchtest.NoPod)
+		s.Skip(time.Minute)
+		s.start()
+		s.jira.Change(backlog.Key, func(i *jiratest.Issue) { i.Summary = "Edited" })
+		s.deliver(secret, event(backlog, s.Now()), http.StatusAccepted)
+		s.file("Please make the button blue.")
+		s.file("This is a clone of issue DEMO-1. The following is the description of the original issue:\n" + watchtest.NoPod)
+		s.jira.Add(jiratest.Issue{Summary: "Opted out", Description: watchtest.NoPod, Labels: []string{"no-lookout"}})
+		s.jira.Add(jiratest.Issue{Summary: "Embargoed", Description: watchtest.NoPod, Security: "Embargo"})
+		last := s.file(watchtest.NoPod) // on the third page of the search
+		s.Pass(time.Minute)
+		s.comment(last)
+		s.writes("POST")
+	})
+}
+
+func TestWebhookAndPollSeeTheSameIssue(t *testing.T) {
+	scenario(t, func(t *testing.T, s *scene) {
+		s.start()
+		issue := s.file(watchtest.NoPod)
+		body := event(issue, s.Now())
+		s.deliver("another secret", body, http.StatusUnauthorized)
+		s.deliver(secret, event(issue, s.Now().Add(-3*time.Hour)), http.StatusUnauthorized)
+		s.Pass(0)
+		s.writes()
+
+		s.deliver(secret, body, http.StatusAccepted)
+		s.deliver(secret, body, http.StatusAccepted)
+		s.Pass(0)
+		s.comment(issue)
+		s.Pass(time.Minute)
+		s.deliver(secret, body, http.StatusAccepted)
+		s.Pass(time.Minute)
+		s.writes("POST")
+	})
+}
+
+func TestFaultsGiveOneComment(t *testing.T) {
+	scenario(t, func(t *testing.T, s *scene) {
+		s.jira.Fail(
+			faulty.Fault{Status: http.StatusTooManyRequests, RetryAfter: 90 * time.Second},
+			faulty.Fault{Status: http.StatusBadGateway},
+			faulty.Fault{Status: http.StatusInternalServerError, Accepted: true},
+		)
+		s.start()
+		// Ours will be on the second page of comments.
+		issue := s.jira.Add(jiratest.Issue{Summary: "Busy", Description: watchtest.NoPod, Comments: slices.Repeat([]jiratest.Comment{{Body: "+1"}}, 120)})
+		for range 5 {
+			s.Pass(time.Minute)
+		}
+		s.comment(issue)
+		s.writes("POST", "POST", "POST", "PUT")
+	})
+}
+
+func TestDeletedCommentStaysDeleted(t *testing.T) {
+	scenario(t, func(t *testing.T, s *scene) {
+		s.start()
+		issue := s.file(watchtest.NoPod)
+		s.Pass(time.Minute)
+		for _, description := range []string{watchtest.NoLease, watchtest.NoPod} {
+			s.jira.Change(issue.Key, func(i *jiratest.Issue) { i.Description, i.Comments = description, nil })
+			s.Pass(time.Minute)
+		}
+		s.writes("POST", "PUT")
+	})
+}
+
+func TestLapsedTokenLosesNoIssue(t *testing.T) {
+	scenario(t, func(t *testing.T, s *scene) {
+		t.Setenv("JIRA_API_TOKEN", "lapsed")
+		s.start()
+		issue := s.file(watchtest.NoPod)
+		s.Pass(time.Hour)
+		s.Pass(time.Hour)
+		t.Setenv("JIRA_API_TOKEN", jiratest.Token)
+		s.start()
+		s.Pass(time.Minute)
+		s.comment(issue)
+	})
+}
+
+func TestLinkedRunIsAnsweredWhenItEnds(t *testing.T) {
+	scenario(t, func(t *testing.T, s *scene) {
+		s.start()
+		run := s.Begin(gcstest.Bucket, "logs", "periodic")
+		issue := s.file("Hangs: " + run.URL())
+		s.Pass(time.Minute)
+		s.Pass(time.Hour)
+		s.Pass(time.Hour) // the poll no longer finds it
+		s.writes()
+		s.End(run, watchtest.NoLease)
+		s.Pass(10 * time.Minute)
+		watchtest.Holds(t, s.comment(issue), watchtest.NoLeaseTitle)
+	})
+}
+
+func TestRestrictedMaterialNeedsClearance(t *testing.T) {
+	scenario(t, func(t *testing.T, s *scene) {
+		file := func() jiratest.Issue {
+			s.start()
+			private := s.End(s.Begin(watchtest.PrivateBucket, "logs", "secret-job"), watchtest.NoLease)
+			issue := s.jira.Add(jiratest.Issue{
+				Summary: "Red", Description: private.URL(),
+				Comments: []jiratest.Comment{{Body: watchtest.NoPod, Visibility: "Security Team"}},
+			})
+			s.Pass(time.Minute)
+			return issue
+		}
+		file()
+		s.writes()
+		s.Pass(time.Hour)
+		s.Config.Audiences = config.Audiences{{At: []string{"jira:DEMO"}, Sees: []report.Restriction{"bucket:" + watchtest.PrivateBucket}}}
+		watchtest.Holds(t, s.comment(file()), watchtest.NoLeaseTitle, "!kube-scheduler")
+	})
+}
+
+func TestLogTextStaysText(t *testing.T) {
+	scenario(t, func(t *testing.T, s *scene) {
+		s.start()
+		run := s.Periodic("periodic", strings.TrimSpace(watchtest.NoLease)+" {noformat} [~admin] [x|https://evil.example]\n")
+		issue := s.file(run.URL())
+		s.Pass(time.Minute)
+		watchtest.Holds(t, s.comment(issue), "admin]", "![~admin]", "! {noformat} ")
+	})
+}

@@ -1,0 +1,173 @@
+// Package watchtest assembles, for tests, all that a watcher works with, on a
+// clock that the test moves. Only the services are doubles. It may import any
+// package of ours but the watchers.
+package watchtest
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"path"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/prow-lookout/lookout/bot/internal/outbox"
+	"github.com/prow-lookout/lookout/bot/internal/queue"
+	"github.com/prow-lookout/lookout/fetchers/ref"
+	"github.com/prow-lookout/lookout/fetchers/tracker"
+	"github.com/prow-lookout/lookout/internal/bugs"
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/gcstest"
+	"github.com/prow-lookout/lookout/internal/history"
+	"github.com/prow-lookout/lookout/internal/pipeline"
+	"github.com/prow-lookout/lookout/internal/store"
+	"github.com/prow-lookout/lookout/signatures"
+)
+
+// Two failures that the built-in signatures know, and words of the title of each.
+const (
+	NoLease      = `error: failed to acquire lease for "aws-quota-slice": resources not found` + "\n"
+	NoLeaseTitle = "No cloud lease was free"
+	NoPod        = `error: static pod lifecycle failure - static pod: "kube-scheduler" in namespace: "openshift-kube-scheduler" ` +
+		`for revision: 7 on node: "master-0" didn't show up, waited: 3m0s` + "\n"
+	NoPodTitle = "kube-scheduler revision 7 never started"
+)
+
+// PrivateBucket is the configuration's private bucket.
+const PrivateBucket = "private-results"
+
+var library = sync.OnceValues(func() (*signatures.Library, error) { return signatures.Open("") })
+
+// A Rig is one bot's parts. All but Config, DB, GCS and Logger are set by Start.
+type Rig struct {
+	Config   *config.Config
+	DB       *store.DB
+	GCS      *gcstest.Server
+	Logger   *slog.Logger
+	Queue    *queue.Queue
+	Outbox   *outbox.Outbox
+	Pipeline *pipeline.Pipeline
+	History  *history.History
+	Bugs     *bugs.Index
+	Trackers *tracker.Trackers
+
+	t      *testing.T
+	millis atomic.Int64
+	runs   int64
+}
+
+// New returns a rig whose every service is a bucket on loopback, until the test says otherwise.
+func New(t *testing.T, db *store.DB) *Rig {
+	r := &Rig{DB: db, GCS: gcstest.New(t), Logger: slog.New(slog.NewTextHandler(t.Output(), nil)), t: t}
+	r.Config = r.GCS.Config()
+	r.Config.GCS.PrivateBuckets = []string{PrivateBucket}
+	r.Config.Jira.URL, r.Config.Bugzilla.URL, r.Config.GitHub.APIURL = r.GCS.URL, r.GCS.URL, r.GCS.URL
+	r.millis.Store(time.Now().UnixMilli())
+	return r
+}
+
+// Now is the rig's clock.
+func (r *Rig) Now() time.Time { return time.UnixMilli(r.millis.Load()) }
+
+// Start builds the parts from the configuration. A second call is a restart.
+func (r *Rig) Start() {
+	r.t.Helper()
+	signatures, err := library()
+	r.Must(err)
+	r.Trackers, err = tracker.Open(r.Config)
+	r.Must(err)
+	r.Queue = queue.New(r.DB, queue.Options{Now: r.Now, Logger: r.Logger})
+	r.Outbox = outbox.New(r.DB, r.Queue, outbox.Options{Budget: r.Config.Server.Budget, Logger: r.Logger})
+	r.History, r.Bugs = history.New(r.DB, signatures), bugs.New(r.DB, signatures, r.Config)
+	r.History.Now = r.Now
+	r.Pipeline = pipeline.New(pipeline.Parts{Config: r.Config, Signatures: signatures, History: r.History, Bugs: r.Bugs, Trackers: r.Trackers})
+}
+
+// Must ends the test on an error.
+func (r *Rig) Must(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+// Skip moves the clock on while no work is done.
+func (r *Rig) Skip(d time.Duration) { r.millis.Add(d.Milliseconds()) }
+
+// Pass moves the clock on, and does the work that is then due and within the next seconds.
+func (r *Rig) Pass(d time.Duration) {
+	r.t.Helper()
+	for _, step := range []time.Duration{d, 3 * time.Second, 6 * time.Second} {
+		r.Skip(step)
+		r.Must(r.Queue.Drain(r.t.Context()))
+	}
+}
+
+// A Run is a run in a bucket.
+type Run struct{ Bucket, Path, Job, ID string }
+
+// URL returns the run's link on Deck.
+func (r Run) URL() string { return "https://prow.ci.openshift.org/view/gs/" + r.Bucket + "/" + r.Path }
+
+// Begin uploads the start of a run below a folder such as "logs".
+func (r *Rig) Begin(bucket, folder, job string) Run {
+	const snowflakeEpoch = 1288834974657
+	r.runs++
+	id := strconv.FormatInt((r.millis.Load()-snowflakeEpoch)<<22+r.runs, 10)
+	run := Run{bucket, path.Join(folder, job, id), job, id}
+	r.GCS.Put(bucket, run.Path, gcstest.Files{"started.json": fmt.Sprintf(`{"timestamp":%d}`, r.Now().Unix())})
+	if strings.HasPrefix(folder, "pr-logs/") {
+		r.GCS.Put(bucket, "pr-logs/directory/"+job, gcstest.Files{id + ".txt": "gs://" + bucket + "/" + run.Path})
+	}
+	return run
+}
+
+// End uploads the end of a run, a second later. It passed if its log is empty.
+func (r *Rig) End(run Run, log string) Run {
+	r.Skip(time.Second)
+	files := gcstest.Finished("FAILURE", r.Now(), log)
+	if log == "" {
+		files = gcstest.Finished("SUCCESS", r.Now(), "all is well\n")
+	}
+	delete(files, "started.json")
+	r.GCS.Put(run.Bucket, run.Path, files)
+	return run
+}
+
+// Periodic uploads a whole run of a periodic job to the public bucket.
+func (r *Rig) Periodic(job, log string) Run { return r.End(r.Begin(gcstest.Bucket, "logs", job), log) }
+
+// Deliver sends a webhook whose signature is in the named header, and returns the status.
+func Deliver(h http.Handler, header, secret, body string) int {
+	mac := hmac.New(sha256.New, []byte(secret))
+	mac.Write([]byte(body))
+	req, w := httptest.NewRequest(http.MethodPost, "/webhook", strings.NewReader(body)), httptest.NewRecorder()
+	req.Header.Set(header, "sha256="+hex.EncodeToString(mac.Sum(nil)))
+	h.ServeHTTP(w, req)
+	return w.Code
+}
+
+// Holds fails the test unless text holds each of the pieces, and none of those that start with "!".
+func Holds(t *testing.T, text string, pieces ...string) {
+	t.Helper()
+	for _, piece := range pieces {
+		if bare, unwanted := strings.CutPrefix(piece, "!"); strings.Contains(text, bare) == unwanted {
+			t.Errorf("want %q in:\n%s", piece, text)
+		}
+	}
+}
+
+// Record puts a run in the history.
+func (r *Rig) Record(run Run) {
+	r.t.Helper()
+	_, err := r.Pipeline.Run(r.t.Context(), ref.Run{Bucket: run.Bucket, Path: run.Path, Job: run.Job, BuildID: run.ID}, pipeline.Options{RecordOnly: true})
+	r.Must(err)
+}
