@@ -31,6 +31,8 @@ import (
 const (
 	// lookBack is how far back a cause is looked for in other runs.
 	lookBack = 14 * history.Day
+	// outageAttempts outlasts two hours without GitHub.
+	outageAttempts = 240
 	// remembered is how long a pull request's runs are kept.
 	remembered = 90 * history.Day
 )
@@ -65,11 +67,12 @@ func New(deps Deps) (http.Handler, error) {
 	}
 	c := &commenter{Deps: deps}
 	deps.Outbox.Register("github", comments{deps.GitHub})
-	c.pulls = queue.Define(deps.Queue, queue.Spec[pull]{Name: "github-pull", Timeout: 5 * time.Minute, Attempts: 240, Work: c.refresh})
+	c.pulls = queue.Define(deps.Queue, queue.Spec[pull]{Name: "github-pull", Timeout: 5 * time.Minute, Attempts: outageAttempts, Work: c.refresh})
 	deps.Queue.Every("github-prune", history.Day, c.prune)
 	deps.Watcher.OnRecorded(c.note)
 	return webhook.Receiver[status]{
-		Secret: secret, Header: "X-Hub-Signature-256", Now: deps.Queue.Now, Logger: deps.Logger, Accept: c.accept,
+		Secret: secret, Header: "X-Hub-Signature-256", MaxBytes: deps.Config.Server.Requests.BodyBytes,
+		Now: deps.Queue.Now, Logger: deps.Logger, Accept: c.accept,
 	}, nil
 }
 

@@ -36,6 +36,8 @@ const (
 	newFor = 7 * 24 * time.Hour
 	// A linked run that cannot be read yet is looked at again, for a day.
 	pendingPause, maxPending = 10 * time.Minute, 24 * time.Hour
+	// outageAttempts outlasts two hours without Jira.
+	outageAttempts = 240
 	// editableFor is how long an issue is remembered after its last change.
 	editableFor = 365 * 24 * time.Hour
 )
@@ -70,12 +72,13 @@ func New(deps Deps) (http.Handler, error) {
 	w := &watcher{Deps: deps}
 	deps.Outbox.Register("jira", comments{deps.Trackers.Jira.Client, cfg.Visibility})
 	w.issues = queue.Define(deps.Queue, queue.Spec[string]{
-		Name: "jira-issue", Lane: queue.Background, Timeout: deps.Config.Limits.Time + time.Minute, Work: w.answer,
+		Name: "jira-issue", Lane: queue.Background, Timeout: deps.Config.Limits.Time + time.Minute, Attempts: outageAttempts, Work: w.answer,
 	})
 	deps.Queue.Every("jira-poll", cfg.Poll, w.poll)
 	deps.Queue.Every("jira-prune", 24*time.Hour, w.prune)
 	return webhook.Receiver[event]{
-		Secret: secret, Header: "X-Hub-Signature", Now: deps.Queue.Now, Logger: deps.Logger, Accept: w.accept,
+		Secret: secret, Header: "X-Hub-Signature", MaxBytes: deps.Config.Server.Requests.BodyBytes,
+		Now: deps.Queue.Now, Logger: deps.Logger, Accept: w.accept,
 	}, nil
 }
 

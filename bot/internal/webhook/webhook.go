@@ -21,7 +21,6 @@ const (
 	// maxAge outlasts Jira's five retries, which are up to 15 minutes apart.
 	maxAge    = 90 * time.Minute
 	clockSkew = 5 * time.Minute
-	maxBody   = 4 << 20
 )
 
 // An Event is the body of a delivery.
@@ -36,9 +35,10 @@ type Receiver[E Event] struct {
 	// Secret must be set, or every delivery is refused.
 	Secret string
 	// Header holds "sha256=" and the body's HMAC.
-	Header string
-	Now    func() time.Time
-	Logger *slog.Logger
+	Header   string
+	MaxBytes int64
+	Now      func() time.Time
+	Logger   *slog.Logger
 	// Accept stores an event. It must be safe to repeat.
 	Accept func(context.Context, E) error
 }
@@ -53,7 +53,7 @@ func (h Receiver[E]) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h Receiver[E]) receive(w http.ResponseWriter, r *http.Request) (status int, problem string) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, h.MaxBytes))
 	switch {
 	case errors.As(err, new(*http.MaxBytesError)):
 		return http.StatusRequestEntityTooLarge, "the body is too large"

@@ -49,11 +49,11 @@ func TestReceiver(t *testing.T) {
 		"altered":          {delivery: [2]string{"{ }", sign("key", "{}")}, want: http.StatusUnauthorized},
 		"no secret is set": {delivery: [2]string{"{}", sign("", "{}")}, noSecret: true, want: http.StatusUnauthorized},
 		"not JSON":         {delivery: signed("hello"), want: http.StatusBadRequest},
-		"too large":        {delivery: signed(strings.Repeat(" ", maxBody) + "{}"), want: http.StatusRequestEntityTooLarge},
+		"too large":        {delivery: signed(strings.Repeat(" ", 1024) + "{}"), want: http.StatusRequestEntityTooLarge},
 		"database is down": {delivery: signed("{}"), storeFails: errors.New("down"), want: http.StatusServiceUnavailable},
 	} {
 		stored := false
-		h := Receiver[event]{Secret: "key", Header: "Signature", Now: now, Logger: slog.New(slog.DiscardHandler)}
+		h := Receiver[event]{Secret: "key", Header: "Signature", MaxBytes: 1024, Now: now, Logger: slog.New(slog.DiscardHandler)}
 		h.Accept = func(context.Context, event) error {
 			stored = c.storeFails == nil
 			return c.storeFails
