@@ -140,7 +140,7 @@ func TestEachFaultComesWithItsFix(t *testing.T) {
 		{"warn  comments in DEMO: .*restricted", "jira.visibility", edit(", visibility: {type: group, value: Staff}}", "}\naudiences: [{at: ['jira:DEMO'], sees: ['bucket:x']}]")},
 		{"FAIL  bugzilla:Widget: ", "BUGZILLA_API_KEY", func(in *installation) { in.file += fmt.Sprintf("bugzilla: {url: %q, products: [Widget]}", in.jira.URL) }},
 		{"FAIL  github:example/widget: .*not accepted", "unexpired", env("GITHUB_TOKEN", "expired")},
-		{"FAIL  github:example/gone: it does not exist", "Check the name", edit("example/widget", "example/gone")},
+		{"FAIL  github:example/gone: no such repository", "Check the name", edit("example/widget", "example/gone")},
 		{"FAIL  comments in example/widget: .*scope", "public_repo", func(in *installation) { in.github.Scopes = "read:org" }},
 		{"warn  comments in example/widget: .*public", "audiences", edit("github:", "audiences: [{at: ['github:example/widget'], sees: ['bucket:x']}]\ngithub:")},
 		{"FAIL  github.comment: nothing would tell", "GITHUB_WEBHOOK_SECRET", edit("prow:", "#")},

@@ -47,7 +47,7 @@ func (e *exam) buckets(ctx context.Context) {
 		case slices.Contains(gcs.PrivateBuckets, name):
 			e.fail(subject, err.Error(), "Check its name, and grant the account in gcs.credentials_file roles/storage.objectViewer on it.")
 		case !polled && name != config.Default().Prow.Bucket && slices.Contains(config.Default().GCS.Buckets, name):
-			e.skip(subject, "not public (any more), so links into it cannot be read")
+			e.skip(subject, "closed to anonymous readers, so links into it cannot be read")
 		default:
 			e.fail(subject, err.Error(), "Check its name. If it is not public, list it in gcs.private_buckets and set gcs.credentials_file.")
 		}

@@ -44,8 +44,6 @@ func (e *exam) sources(ctx context.Context, trackers *tracker.Trackers, kind, cr
 		switch restriction, err := source.Probe(ctx); {
 		case errors.Is(err, tracker.ErrCredentials):
 			e.fail(source.Name(), err.Error(), credentialsFix)
-		case errors.Is(err, tracker.ErrNotFound):
-			e.fail(source.Name(), "it does not exist, or Lookout may not see it", fix)
 		case err != nil:
 			e.fail(source.Name(), err.Error(), unlessUnreachable(err, fix))
 		case restriction != "":
