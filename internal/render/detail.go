@@ -2,7 +2,6 @@ package render
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/prow-lookout/lookout/report"
@@ -24,7 +23,8 @@ func Detail(r *report.Report) Doc {
 	var d Doc
 	others := r.Causes
 	if top := r.Top(); top != nil && top.Confidence == report.Low {
-		others = others[max(len(suspects(r)), 1):]
+		_, shown := suspects(r)
+		others = others[max(shown, 1):]
 	} else if top != nil {
 		others = others[1:]
 		d.moreEvidence(top)
@@ -34,13 +34,13 @@ func Detail(r *report.Report) Doc {
 	section(&d, "Symptoms", r.Symptoms, detailItems, (*Doc).finding)
 	if n := len(r.FailedTests); n > 1 && n <= fewTests {
 		section(&d, "Failed tests", r.FailedTests, fewTests, func(d *Doc, t report.Test) {
-			d.Add(Item, Plain(Clip(t.Name, titleWidth)))
+			d.Add(Item, Plain(Clip(testName(t), titleWidth)))
 		})
 	}
 	section(&d, "Timeline (UTC)", r.Timeline, detailEvents, (*Doc).event)
 	section(&d, "Over, or unrelated", r.Notes, detailCauses, (*Doc).finding)
-	if len(r.Unread) > summaryUnread {
-		section(&d, "Not read", r.Unread, detailItems, func(d *Doc, u report.Unread) { d.Add(Item, unread(u)...) })
+	if reasons := byReason(r.Unread); len(reasons) > summaryUnread {
+		section(&d, "Not read", reasons, detailItems, func(d *Doc, u []report.Unread) { d.Add(Item, unread(u)...) })
 	}
 	if len(r.Remarks) > summaryRemarks {
 		section(&d, "More notes", r.Remarks[summaryRemarks:], detailItems, func(d *Doc, s string) { d.Add(Item, Plain(s)) })
@@ -73,28 +73,22 @@ func section[T any](d *Doc, heading string, items []T, limit int, add func(*Doc,
 }
 
 func (d *Doc) moreEvidence(c *report.Cause) {
-	var distinct []report.Evidence
-	for _, e := range c.Evidence {
-		if !slices.ContainsFunc(distinct, func(o report.Evidence) bool { return o.Text == e.Text }) {
-			distinct = append(distinct, e)
-		}
-	}
-	if len(distinct) > 1 {
-		section(d, "More evidence", first(distinct[1:], detailQuotes), detailQuotes, func(d *Doc, e report.Evidence) {
+	if quotes := distinct(c.Evidence); len(quotes) > 1 {
+		section(d, "More evidence", first(quotes[1:], detailQuotes), detailQuotes, func(d *Doc, e report.Evidence) {
 			*d = append(*d, Evidence(e))
 		})
 	}
 }
 
 func (d *Doc) otherCause(c report.Cause) {
-	if c.Confidence == report.Low && len(c.Evidence) > 0 {
+	quoted := len(c.Evidence) > 0 && c.Confidence != report.Low && !repeats(c.Title, c.Evidence[0].Text)
+	c.Title = fmt.Sprintf("%s (%s)", Clip(c.Title, titleWidth-len(" (medium)")), c.Confidence)
+	if !quoted {
 		d.finding(c)
 		return
 	}
-	d.Add(Item, Plainf("%s (%s)", Clip(c.Title, titleWidth), c.Confidence))
-	if len(c.Evidence) > 0 {
-		*d = append(*d, Evidence(c.Evidence[0]))
-	}
+	d.Add(Item, Plain(c.Title))
+	*d = append(*d, Evidence(c.Evidence[0]))
 }
 
 // finding adds a title, and where to see its evidence.

@@ -74,8 +74,9 @@ func thousandTests() *report.Report {
 	r := &report.Report{Verdict: report.Failed, Run: run(report.Failure), FlakyTests: make([]report.Test, 12)}
 	r.Run.Phase, r.Run.Pull = report.Testing, &report.Pull{Org: "openshift", Repo: "origin", Number: 31}
 	for i := range 1000 {
-		r.FailedTests = append(r.FailedTests, report.Test{Name: fmt.Sprintf("[sig-network] case %d should work", i)})
+		r.FailedTests = append(r.FailedTests, report.Test{Name: fmt.Sprintf("[sig-network] case %d should work [Serial] [Suite:openshift/conformance]", i)})
 	}
+	r.Chain = []string{"ingress Degraded", "998 tests failed"}
 	r.Causes = []report.Cause{{Title: "The API server was unreachable", Confidence: report.Medium, Shallow: true,
 		Next: "Read the load balancer's log.", Evidence: quote("junit_e2e.xml", 3, "dial tcp 10.0.0.1:6443: i/o timeout")}}
 	return r
@@ -95,6 +96,8 @@ func hostile() *report.Report {
 func TestGolden(t *testing.T) {
 	errored := run(report.Errored)
 	errored.Description = "Pod pending timeout."
+	aggregate := run(report.Failure)
+	aggregate.Children, aggregate.FailedStep = []string{"1", "2", "3"}, "aggregator"
 	for name, r := range map[string]*report.Report{
 		"failed-upgrade": failedUpgrade(),
 		"thousand-tests": thousandTests(),
@@ -111,6 +114,9 @@ func TestGolden(t *testing.T) {
 			{Title: "frobnicate failed", Confidence: report.Low, Evidence: []report.Evidence{{File: "stdin", Line: 2, Text: "error: frobnicate failed"}}},
 			{Title: "exit status 3", Confidence: report.Low, Evidence: []report.Evidence{{File: "stdin", Line: 5, Text: "exit status 3"}}},
 		}},
+		"aggregate": {Verdict: report.Failed, Run: aggregate, FailedTests: []report.Test{{Name: "Operator upgrade etcd"}},
+			Causes: []report.Cause{{Title: `"Operator upgrade etcd" failed in 3 of 3 child runs`, Confidence: report.Medium, Shallow: true}},
+			Unread: []report.Unread{{What: "run 1", Why: "expired"}, {What: "run 2", Why: "expired"}, {What: "run 3", Why: "expired"}}},
 		"healthy-cluster": {Verdict: report.Healthy, Input: "must-gather.tar.gz", Read: report.Read{Files: 900, Bytes: 2e9},
 			Notes: []report.Cause{{Title: "etcd lost its leader during install"}}},
 		"inconclusive-bug": {Verdict: report.Inconclusive, Input: "https://jira.example.com/browse/DEMO-30",

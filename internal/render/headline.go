@@ -45,15 +45,16 @@ func runHeadline(run *report.Run, verdict report.Verdict) []Span {
 	}
 
 	var clauses []string
+	aggregate := len(run.Children) > 0 // whose own step and time say nothing
 	if run.Result != report.Success {
 		if when := phase(run); when != "" {
 			clauses = append(clauses, when)
 		}
-		if run.FailedStep != "" {
+		if run.FailedStep != "" && !aggregate {
 			clauses = append(clauses, "in step "+Clip(run.FailedStep, 100))
 		}
 	}
-	if !run.Started.IsZero() && run.Finished.After(run.Started) {
+	if !aggregate && !run.Started.IsZero() && run.Finished.After(run.Started) {
 		clauses = append(clauses, "after "+Duration(run.Finished.Sub(run.Started)))
 	}
 	if len(clauses) > 0 {

@@ -3,6 +3,8 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,7 +46,7 @@ func Claim(c *report.Cause) []Span {
 	title := Plain(" " + Clip(c.Title, titleWidth))
 	switch {
 	case c.Confidence == report.Low:
-		return []Span{Bold("No known cause."), Plain(" Most suspicious:"), title}
+		return []Span{Bold("No clear cause."), Plain(" Most suspicious:"), title}
 	case c.Shallow:
 		return []Span{Bold("Got as far as:"), title}
 	default:
@@ -85,12 +87,15 @@ func (d *Doc) cause(r *report.Report) {
 		d.Add(Sentence, spans...)
 	case top == nil:
 	case top.Confidence == report.Low && len(top.Evidence) > 0:
-		quotes := suspects(r)
+		quotes, _ := suspects(r)
 		intro := " The most suspicious lines:"
-		if len(quotes) == 1 {
-			intro = " The most suspicious line:"
+		if top.Signature != "" {
+			intro = " " + stop("Perhaps: "+Clip(top.Title, titleWidth)) + intro
 		}
-		d.Add(Sentence, Bold("No known cause."), Plain(intro))
+		if len(quotes) == 1 {
+			intro = strings.TrimSuffix(intro, "s:") + ":"
+		}
+		d.Add(Sentence, Bold("No clear cause."), Plain(intro))
 		for _, e := range quotes {
 			*d = append(*d, Evidence(e))
 		}
@@ -106,26 +111,43 @@ func (d *Doc) cause(r *report.Report) {
 	}
 }
 
-// suspects returns the first quote of each of the leading low-confidence causes.
-func suspects(r *report.Report) []report.Evidence {
-	var quotes []report.Evidence
+// suspects returns the quotes that stand in for a cause, and how many causes
+// they come from: the best of each leading guess, then more of the first one's.
+func suspects(r *report.Report) (quotes []report.Evidence, causes int) {
 	for _, c := range first(r.Causes, summarySuspects) {
 		if c.Confidence != report.Low || len(c.Evidence) == 0 {
 			break
 		}
 		quotes = append(quotes, c.Evidence[0])
 	}
-	return quotes
+	return first(distinct(append(quotes, r.Top().Evidence...)), summarySuspects), len(quotes)
 }
 
+func distinct(evidence []report.Evidence) []report.Evidence {
+	var kept []report.Evidence
+	for _, e := range evidence {
+		if !slices.ContainsFunc(kept, func(k report.Evidence) bool { return k.Text == e.Text }) {
+			kept = append(kept, e)
+		}
+	}
+	return kept
+}
+
+// testsFailed matches the end of a chain that the line on failed tests says again.
+var testsFailed = regexp.MustCompile(`^(?:[\d,]+ tests|test ".*") failed$`)
+
 func (d *Doc) chain(r *report.Report) {
+	chain := r.Chain
+	if n := len(chain); n > 0 && len(r.FailedTests) > 0 && testsFailed.MatchString(chain[n-1]) {
+		chain = chain[:n-1]
+	}
 	// A guess has no consequences.
-	if top := r.Top(); len(r.Chain) == 0 || top == nil || top.Confidence == report.Low {
+	if top := r.Top(); len(chain) == 0 || top == nil || top.Confidence == report.Low {
 		return
 	}
 	var links []string
-	for i, link := range r.Chain {
-		if i < chainLinks-2 || i == len(r.Chain)-1 || len(r.Chain) <= chainLinks {
+	for i, link := range chain {
+		if i < chainLinks-2 || i == len(chain)-1 || len(chain) <= chainLinks {
 			links = append(links, Clip(link, 110))
 		} else if i == chainLinks-2 {
 			links = append(links, "…")
@@ -142,12 +164,13 @@ func (d *Doc) tests(r *report.Report) {
 		}
 		return
 	}
-	spans := []Span{Bold(Count(failed, "test") + " failed:"), Plain(" " + Clip(r.FailedTests[0].Name, 140))}
+	name := testName(r.FailedTests[0])
+	if top := r.Top(); failed == 1 && top != nil && repeats(top.Title, name) {
+		return
+	}
+	spans := []Span{Bold(Count(failed, "test") + " failed:"), Plain(" " + Clip(name, 140))}
 	if failed > 1 {
 		spans = append(spans, Plain(" and "+number(failed-1)+" more"))
-	}
-	if flaky > 0 {
-		spans = append(spans, Plain("; "+number(flaky)+" flaked"))
 	}
 	d.Add(Sentence, spans...)
 }
@@ -236,21 +259,38 @@ func (d *Doc) caveats(r *report.Report) {
 	if r.Partial {
 		d.Add(Sentence, Plain("This is a first answer: large files are still being read."))
 	}
-	if len(r.Unread) <= summaryUnread {
-		for _, u := range r.Unread {
+	if reasons := byReason(r.Unread); len(reasons) <= summaryUnread {
+		for _, u := range reasons {
 			d.Add(Aside, append([]Span{Plain("Not read: ")}, unread(u)...)...)
 		}
 	} else {
-		spans := append([]Span{Plain("Not read: ")}, unread(r.Unread[0])...)
-		d.Add(Aside, append(spans, Plain(", and "+number(len(r.Unread)-1)+" more"))...)
+		spans := append([]Span{Plain("Not read: ")}, unread(reasons[0])...)
+		d.Add(Aside, append(spans, Plain(", and "+number(len(r.Unread)-len(reasons[0]))+" for other reasons"))...)
 	}
 	for _, remark := range first(r.Remarks, summaryRemarks) {
 		d.Add(Aside, Plain("Note: "+Clip(remark, 300)))
 	}
 }
 
-func unread(u report.Unread) []Span {
-	return []Span{Plain(clipMiddle(u.What, 160)), Plain(" (" + Clip(u.Why, 300) + ")")}
+// byReason gathers what went unread for the same reason.
+func byReason(all []report.Unread) [][]report.Unread {
+	var groups [][]report.Unread
+	index := map[string]int{}
+	for _, u := range all {
+		if _, ok := index[u.Why]; !ok {
+			index[u.Why], groups = len(groups), append(groups, nil)
+		}
+		groups[index[u.Why]] = append(groups[index[u.Why]], u)
+	}
+	return groups
+}
+
+func unread(alike []report.Unread) []Span {
+	what := clipMiddle(alike[0].What, 160)
+	if len(alike) > 1 {
+		what += " and " + number(len(alike)-1) + " more"
+	}
+	return []Span{Plain(what), Plain(" (" + Clip(alike[0].Why, 300) + ")")}
 }
 
 func first[T any](s []T, n int) []T { return s[:min(len(s), n)] }

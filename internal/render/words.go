@@ -1,11 +1,15 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/prow-lookout/lookout/report"
 )
 
 // Count returns a number with its noun, as in "1 run" and "1,204 runs".
@@ -73,6 +77,25 @@ func shortFile(file string) string {
 		}
 	}
 	return name
+}
+
+// routingTags are the parts of a test's name that only say where and when it runs.
+var routingTags = regexp.MustCompile(
+	`\s*\[(?:(?:Suite|Skipped|apigroup|Monitor|Jira|Timeout|OCPFeatureGate|FeatureGate):[^\]]*|Serial|Slow|Early|Late|Disruptive|(?:Node)?Conformance|invariant)\]`)
+
+func testName(t report.Test) string {
+	return cmp.Or(strings.TrimSpace(routingTags.ReplaceAllString(t.Name, "")), t.Name)
+}
+
+// repeats reports whether a title has a long stretch of text, or all of it, word for word.
+func repeats(title, text string) bool {
+	const stretch = 40 // bytes
+	for i := 0; i == 0 || i+stretch <= len(text); i++ {
+		if strings.Contains(title, text[i:min(i+stretch, len(text))]) {
+			return text != ""
+		}
+	}
+	return false
 }
 
 // stop ends a sentence that has no end yet.

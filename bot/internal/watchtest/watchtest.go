@@ -70,7 +70,8 @@ func New(t *testing.T, db *store.DB) *Rig {
 	r.Config = r.GCS.Config()
 	r.Config.GCS.PrivateBuckets = []string{PrivateBucket}
 	r.Config.Jira.URL, r.Config.Bugzilla.URL, r.Config.GitHub.APIURL = r.GCS.URL, r.GCS.URL, r.GCS.URL
-	r.millis.Store(time.Now().UnixMilli())
+	// It stays behind the wall clock, by which the Slack double stamps its messages.
+	r.millis.Store(time.Now().AddDate(0, 0, -7).UnixMilli())
 	return r
 }
 
