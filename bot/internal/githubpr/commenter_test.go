@@ -106,6 +106,7 @@ func (s *scene) writes(want ...string) {
 func TestOneCommentSaysWhoseFailureItIs(t *testing.T) {
 	scenario(t, func(t *testing.T, s *scene) {
 		s.start()
+		s.Index("OLD-1", watchtest.NoPod, "")
 		s.Record(s.Periodic("periodic", watchtest.NoLease))
 		s.Record(s.presubmit(2, "elsewhere", watchtest.NoLease))
 		s.presubmit(1, "pull-aws", watchtest.NoLease)
@@ -113,7 +114,7 @@ func TestOneCommentSaysWhoseFailureItIs(t *testing.T) {
 		s.presubmit(1, "pull-unit", "")
 		s.Pass(poll)
 		own, shared, _ := strings.Cut(s.comment(1), "pull-aws")
-		watchtest.Holds(t, own, "2 jobs failed", "pull-upgrade", "Seen only on this pull request", watchtest.NoPodTitle)
+		watchtest.Holds(t, own, "2 jobs failed", "pull-upgrade", "Seen only on this pull request", watchtest.NoPodTitle, "OLD-1")
 		watchtest.Holds(t, shared, "on 1 other pull request and in 1 run of 1 periodic", "A retry should help", "!pull-unit")
 
 		s.presubmit(1, "pull-aws", "")

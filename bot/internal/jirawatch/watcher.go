@@ -189,7 +189,11 @@ func incomplete(r *report.Report) bool {
 
 // useful reports whether r tells the reporter something that they did not write.
 func useful(r *report.Report) bool {
-	if top := r.Top(); top != nil && top.Confidence != report.Low && (!top.Generic || r.Run != nil) {
+	switch top := r.Top(); {
+	case top == nil:
+	case r.Run != nil && top.Confidence != report.Low:
+		return true
+	case r.Run == nil && !top.Generic && (top.Confidence != report.Low || r.Seen != nil):
 		return true
 	}
 	return slices.ContainsFunc(r.Bugs, func(b report.Bug) bool { return b.Relation != report.Similar && b.Relation != report.Clone })

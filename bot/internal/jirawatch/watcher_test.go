@@ -108,15 +108,16 @@ func TestOneCommentThatFollowsTheIssue(t *testing.T) {
 	})
 }
 
-func TestSaysHowOftenCIHasSeenIt(t *testing.T) {
+func TestGivesPriorBugsAndHowOftenCIHasSeenIt(t *testing.T) {
 	scenario(t, func(t *testing.T, s *scene) {
 		s.start()
 		for _, job := range []string{"a", "b"} {
 			s.Record(s.Periodic(job, watchtest.NoPod))
 		}
+		s.Index("OLD-1", watchtest.NoPod, "")
 		issue := s.file(watchtest.NoPod)
 		s.Pass(time.Minute)
-		watchtest.Holds(t, s.comment(issue), "in 2 runs of 2 jobs")
+		watchtest.Holds(t, s.comment(issue), "in 2 runs of 2 jobs", "OLD-1", "same cause")
 	})
 }
 

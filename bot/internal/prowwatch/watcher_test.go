@@ -167,19 +167,19 @@ func TestLargeStormIsEditedRarely(t *testing.T) {
 	scenario(t, func(t *testing.T, s *scene) {
 		s.Config.Prow.Poll = time.Minute
 		s.start()
-		for range 10 {
-			s.Periodic("watched", watchtest.NoLease)
-			s.Periodic("watched", watchtest.NoLease)
-			s.Periodic("watched", watchtest.NoLease)
+		for _, runs := range []int{18, 1, 1, 1, 1} {
+			for range runs {
+				s.Periodic("watched", watchtest.NoLease)
+			}
 			s.Pass(time.Minute)
+		}
+		if edits := len(s.threads(1)[0].Earlier); edits > 0 {
+			t.Errorf("%d edits within minutes of the last", edits)
 		}
 		s.Pass(15 * time.Minute)
 		head := s.threads(1)[0]
-		watchtest.Holds(t, head.Shown(), "Same cause in 30 runs of 1 job")
-		watchtest.Holds(t, s.slack.Replies(head)[0].Shown(), "and 10 earlier")
-		if edits := len(head.Earlier); edits > 7 {
-			t.Errorf("%d edits for 10 polls", edits)
-		}
+		watchtest.Holds(t, head.Shown(), "Same cause in 22 runs of 1 job")
+		watchtest.Holds(t, s.slack.Replies(head)[0].Shown(), "and 2 earlier")
 	})
 }
 
@@ -247,6 +247,20 @@ func TestPrivateRunsGoOnlyWhereCleared(t *testing.T) {
 		s.Pass(poll)
 		if head := s.threads(1)[0]; head.Channel != "C2" {
 			t.Errorf("posted in %s", head.Channel)
+		}
+	})
+}
+
+func TestRestrictedBugsAreNamedOnlyWhereCleared(t *testing.T) {
+	scenario(t, func(t *testing.T, s *scene) {
+		s.Config.Prow.Routes = []config.Route{{Channel: "C1"}, {Channel: "C2"}}
+		s.Config.Audiences = config.Audiences{{At: []string{"slack:C2"}, Sees: []report.Restriction{"jira:Staff"}}}
+		s.start()
+		s.Index("OLD-1", watchtest.NoPod, "jira:Staff")
+		s.Periodic("watched", watchtest.NoPod)
+		s.Pass(poll)
+		for _, head := range s.threads(2) {
+			watchtest.Holds(t, head.Shown(), map[string]string{"C1": "!OLD-1", "C2": "OLD-1"}[head.Channel])
 		}
 	})
 }

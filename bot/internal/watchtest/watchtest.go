@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -29,6 +30,7 @@ import (
 	"github.com/prow-lookout/lookout/internal/history"
 	"github.com/prow-lookout/lookout/internal/pipeline"
 	"github.com/prow-lookout/lookout/internal/store"
+	"github.com/prow-lookout/lookout/report"
 	"github.com/prow-lookout/lookout/signatures"
 )
 
@@ -170,5 +172,13 @@ func Holds(t *testing.T, text string, pieces ...string) {
 func (r *Rig) Record(run Run) {
 	r.t.Helper()
 	_, err := r.Pipeline.Run(r.t.Context(), ref.Run{Bucket: run.Bucket, Path: run.Path, Job: run.Job, BuildID: run.ID}, pipeline.Options{RecordOnly: true})
+	r.Must(err)
+}
+
+// Index puts an open bug, filed a month ago, in the bug index.
+func (r *Rig) Index(id, body string, restriction report.Restriction) {
+	r.t.Helper()
+	bug := &tracker.Bug{ID: id, Title: "An earlier report", Body: body, Status: "New", Created: r.Now().AddDate(0, -1, 0), Restriction: restriction}
+	_, err := r.Bugs.Import(r.t.Context(), slices.Values([]*tracker.Bug{bug}), func(bugs.Tally) {})
 	r.Must(err)
 }
