@@ -220,6 +220,7 @@ func (r *Ranker) read() excerpt {
 		}
 	}
 	log.markFormats()
+	log.markPlaces()
 	return log
 }
 

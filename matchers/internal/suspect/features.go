@@ -26,29 +26,40 @@ const (
 	endOfSigns
 )
 
-// The families of amounts.
+// The families of amounts. Each comes twice: lines that alarm have weights of their own on top.
 const (
-	fromEnd      = endOfSigns + iota*steps // lines until the end of the log
-	fromExit                               // lines until its command's failure is reported
-	fromWrapper                            // lines until a wrapper
+	fromEnd      = endOfSigns + iota*steps // lines until its command, or else the log, ends
+	lastWords                              // telling lines until then
+	toWrapper                              // how close the next wrapper is
 	repeats                                // lines of the same template
+	repeated                               // those of them that came before it
 	alarmsBefore                           // alarming lines before it in the same command
-	alarmsAfter                            //
-	alarmsNear                             // alarming lines around it
-	outcome                                // how its command ended
+	alarmsAfter
+	alarmsNear
+	wrappersBefore
+	progressAfter // lines after it in the same command that show work going on
+	strength      // kinds of alarm in it
+	outcome       // how its command ended
 	endOfAmounts
 
-	numFeatures = int(endOfAmounts)
+	ifAlarming  = feature(endOfAmounts - endOfSigns)
+	numFeatures = int(endOfAmounts) + int(ifAlarming)
 )
 
 var (
 	signFamilies   = []string{"own", "above", "below"}
-	amountFamilies = []string{"from-end", "from-exit", "from-wrapper", "repeats", "alarms-before", "alarms-after", "alarms-near", "outcome"}
+	amountFamilies = []string{
+		"from-end", "last-words", "to-wrapper", "repeats", "repeated", "alarms-before", "alarms-after", "alarms-near",
+		"wrappers-before", "progress-after", "strength", "outcome",
+	}
 )
 
 func (f feature) String() string {
 	if f < feature(endOfSigns) {
 		return signFamilies[f/numSigns] + ":" + signNames[f%numSigns]
+	}
+	if f >= feature(endOfAmounts) {
+		return "alarming," + (f - ifAlarming).String()
 	}
 	f -= feature(endOfSigns)
 	return amountFamilies[f/steps] + ":" + strconv.Itoa(int(f%steps))
@@ -116,52 +127,92 @@ func (log excerpt) stretches() []stretch {
 	return all
 }
 
+// A census counts the lines of a part of a stretch.
+type census struct{ telling, alarms, wrappers, progress int }
+
+func (c *census) add(l *line, n int) {
+	switch {
+	case !l.quotable():
+		return
+	case l.signs&wrappers != 0:
+		c.wrappers += n
+		return
+	case l.alarms():
+		c.alarms += n
+	case l.signs&(passing|activity|command) != 0:
+		c.progress += n
+	}
+	c.telling += n
+}
+
 // describe calls fn with the index and the features of each quotable line.
 func (r *Ranker) describe(log excerpt, fn func(i int, features []feature)) {
 	var features []feature
+	seen := make(map[uint64]int)
 	for _, s := range log.stretches() {
-		total, seen, wrapperAt := 0, 0, -1
+		var before, after census
 		for j := range s.lines {
-			if s.lines[j].alarms() {
-				total++
-			}
+			after.add(&s.lines[j], 1)
 		}
+		end := log[len(log)-1].number
+		if s.outcome == failedFirst || s.outcome == failedLater {
+			end = s.lines[len(s.lines)-1].number
+		}
+		nextWrapper := 0
 		for j := range s.lines {
 			i, l := s.offset+j, &s.lines[j]
-			for wrapperAt <= j || wrapperAt < len(s.lines) && s.lines[wrapperAt].signs&wrapper == 0 {
-				wrapperAt++
-			}
-			before := seen
-			if l.alarms() {
-				seen++
-			}
 			if !l.quotable() {
 				continue
 			}
-			features = own.signs(features[:0], l.telling())
-			features = above.signs(features, log.around(i, -1))
-			features = below.signs(features, log.around(i, +1))
-			features = append(features, feature(outcome)+feature(s.outcome))
-			if s.outcome == failedFirst || s.outcome == failedLater {
-				features = fromExit.amount(features, s.lines[len(s.lines)-1].number-l.number, 3)
-			} else {
-				features = fromEnd.amount(features, log[len(log)-1].number-l.number, 3)
+			after.add(l, -1)
+			for nextWrapper <= j || nextWrapper < len(s.lines) && s.lines[nextWrapper].signs&(wrapper|vague) == 0 {
+				nextWrapper++
 			}
-			if wrapperAt < len(s.lines) {
-				features = fromWrapper.amount(features, 32/max(1, s.lines[wrapperAt].number-l.number), 2)
+
+			features = append(features[:0], feature(outcome)+feature(s.outcome))
+			features = fromEnd.amount(features, end-l.number, 3)
+			if s.outcome < passed {
+				features = lastWords.amount(features, 32/(1+after.telling), 2)
+			}
+			if nextWrapper < len(s.lines) {
+				features = toWrapper.amount(features, 32/max(1, s.lines[nextWrapper].number-l.number), 2)
 			}
 			features = repeats.amount(features, int(r.counts[l.template])-1, 3)
-			features = alarmsBefore.amount(features, before, 3)
-			features = alarmsAfter.amount(features, total-seen, 3)
+			features = repeated.amount(features, seen[l.template], 3)
+			features = alarmsBefore.amount(features, before.alarms, 3)
+			features = alarmsAfter.amount(features, after.alarms, 3)
 			features = alarmsNear.amount(features, log.alarmsNear(i), 2)
+			features = wrappersBefore.amount(features, before.wrappers, 3)
+			features = progressAfter.amount(features, after.progress, 3)
+			features = strength.amount(features, bits.OnesCount64(uint64(l.telling()&alarming)), 2)
+			if l.alarms() {
+				for _, f := range features {
+					features = append(features, f+ifAlarming)
+				}
+			}
+			features = own.signs(features, l.telling())
+			features = above.signs(features, log.around(i, -1))
+			features = below.signs(features, log.around(i, +1))
 			fn(i, features)
+
+			before.add(l, 1)
+			seen[l.template]++
 		}
 	}
 }
 
 // alarms reports whether the line speaks of a failure of its own.
 func (l *line) alarms() bool {
-	return l.signs&alarming != 0 && l.signs&(wrappers|warning|passing|frame|command) == 0
+	switch s := l.signs; {
+	case s&alarming == 0, s&(wrappers|frame|command) != 0:
+		return false
+	case s&explicit != 0:
+		return true
+	case s&warning != 0 && s&(saysFailed|saysUnable|saysRefused) == 0:
+		return false
+	default:
+		return s&(passing|tolerated|chatter|tally) == 0
+	}
 }
 
 // telling returns the signs that count. A wrapper's words of failure are another line's.

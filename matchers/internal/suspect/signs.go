@@ -29,6 +29,7 @@ const (
 	advice
 	activity
 	chatter
+	vague     // says that a build or a test failed, and not why
 	shouted   // a word of failure in capitals
 	exception // a name such as TypeError
 	inName    // a word of failure that is only part of a path or an identifier
@@ -59,24 +60,32 @@ const (
 	indented
 	chained // "what: why", as errors are wrapped
 	quoting
+	numbered // as "1) " opens a failed test
 	terse
 	long
 	code
+
+	// Place among its neighbours.
+	opens  // a paragraph
+	leads  // the next line is indented further
+	listed // the line before starts with the same word
 
 	numSigns = iota
 
 	alarming = saysError | saysFailed | saysFatal | saysUnable | saysMissing | saysInvalid | saysRefused | saysTimeout |
 		exception | errorLabel | errorLevel | testFailure | diagnostic | shellError
+	explicit = exception | errorLabel | errorLevel | testFailure | shellError
 	ends     = exitFailed | exitPassed | finale | marker
 	wrappers = wrapper | exitFailed | finale
 )
 
 var signNames = [numSigns]string{
 	"error", "failed", "fatal", "unable", "missing", "invalid", "refused", "timeout", "not", "must",
-	"expectation", "warning", "passing", "tolerated", "advice", "activity", "chatter", "shouted", "exception", "in-name",
+	"expectation", "warning", "passing", "tolerated", "advice", "activity", "chatter", "vague", "shouted", "exception", "in-name",
 	"error-label", "error-level", "test-failure", "location", "diagnostic", "shell-error", "frame", "diff", "tally", "clean-tally",
 	"wrapper", "exit-failed", "exit-passed", "finale", "command", "marker",
-	"red", "blank", "ruler", "heading", "indented", "chained", "quoting", "terse", "long", "code",
+	"red", "blank", "ruler", "heading", "indented", "chained", "quoting", "numbered", "terse", "long", "code",
+	"opens", "leads", "listed",
 }
 
 // vocabulary gives the sign of a word, or of two joined by "_".
@@ -88,12 +97,12 @@ var vocabulary = sync.OnceValue(func() map[string]sign {
 		saysFatal:  "fatal panic panicked abort aborted aborting segmentation segfault sigsegv crashed killed oomkilled violation traceback deadlock",
 		saysUnable: "cannot can't unable couldn't could_not can_not failed_to",
 		saysMissing: "not_found no_such missing undefined unknown unresolved undeclared not_exist doesn't_exist not_defined not_find not_available " +
-			"not_installed not_declared no_matching",
+			"not_installed not_declared no_matching not_contain not_have doesn't_have",
 		saysInvalid: "invalid unexpected unexpectedly illegal unrecognized mismatch incompatible unsupported conflict malformed incorrect " +
 			"inconsistent wrong bad corrupt broken unused duplicate",
 		saysRefused: "denied forbidden unauthorized refused rejected unreachable unavailable exceeded insufficient exhausted busy evicted " +
 			"degraded unhealthy no_space no_route too_many out_of connection_reset not_ready not_permitted not_allowed",
-		saysTimeout: "timed_out timeout deadline",
+		saysTimeout: "timed_out o_timeout handshake_timeout gateway_timeout timeout_waiting timeout_while timeout_after timeout_expired deadline_exceeded finish_before",
 		saysNot:     "not no never doesn't didn't isn't wasn't don't won't",
 		saysMust:    "must should required requires",
 		expectation: "expected expect expecting actual got want wanted received assert assertion asserting but",
@@ -104,6 +113,8 @@ var vocabulary = sync.OnceValue(func() map[string]sign {
 		activity: "downloading downloaded installing installed compiling building running fetching cloning checking unpacking " +
 			"setting creating starting waiting using uploading gathering collecting removing deleting",
 		chatter: "info debug trace",
+		vague: "build_failed build_failure compilation_failed execution_failed test_failed tests_failed command_failed task_failed " +
+			"job_failed step_failed not_compile failed_while errored_after errored failed_with failed_after process_exited exit_code exit_status",
 	} {
 		for _, word := range strings.Fields(words) {
 			v[word] |= s
@@ -119,14 +130,14 @@ var formats = []struct {
 }{
 	{errorLabel, `(?i)^\W{0,4}(?:error|fatal|panic|fail|failure|failed)\b`},
 	{errorLabel, `(?:rror|ERROR|xception|atal|FATAL)(?:\[\w+\]| [A-Z]+\d+)?: \S`},
-	{errorLevel, `level"?[=:] ?"?(?:error|fatal)|^(?:ERRO|FATA)\[`},
+	{errorLevel, `level"?[=:] ?"?(?:error|fatal)`},
 	{testFailure, `^(?:--- FAIL|FAIL:? +\S|not ok |Failure:|Failure/Error|fail \[|\[FAIL|• Failure|[✖✗✕●❌]|___+ \S+ ___|---- .* stdout)`},
 	{testFailure, `(?: FAILED|\[FAIL(?:ED)?\]| FAIL|FAILED \*\*\*|<<< (?:FAILURE|ERROR)!)$`},
 	{shellError, `: (?:command not found|No such file or directory|Permission denied|unbound variable|syntax error)|sh: line \d`},
 	{frame, `^(?:at \S+ ?\(.*\)$|at \S+:\d+(?::\d+)?$|from \S+:\d+|File ".*", line \d|goroutine \d+ \[|created by )`},
-	{frame, `\.go:\d+ \+0x|:in ` + "`" + `[^']*'$`},
+	{frame, `^(?:Traceback \(most|stack traceback:)|\.go:\d+ \+0x|:in ` + "`" + `[^']*'$`},
 	{diff, `^(?:diff --git |@@ -\d|--- [^F]|\+\+\+ [ab]/)`},
-	{tally, `(?i)\d (?:\w+ )?(?:failed|failures?|failing|errors?|problems?|offenses?)\b|(?:failures|errors|failed): +\d`},
+	{tally, `(?i)\b(?:\d+|one) (?:\w+ )?(?:failed|failures?|failing|errors?|problems?|offenses?)\b|(?:failures|errors|failed): +\d`},
 	{cleanTally, `(?i)\b(?:0|no) (?:failed|failures|errors)\b|(?:failures|failed): +0\b`},
 	{wrapper, `^(?:g?make(?:\[\d+\])?: (?:\*\*\* \[|Leaving|Target )|npm ERR!|FAIL$|FAIL\t|rake aborted|ninja: build stopped)`},
 	{wrapper, `(?i)recipe for target|build fail(?:ed|ure)|command failed|compilation terminated|aborting due to|returned (?:a )?non-zero|tests? failed\.?$`},
@@ -135,6 +146,7 @@ var formats = []struct {
 		`Step \S+ failed after|Step phase \w+ failed|Logs for container|Container \S+ (?:in pod \S+ failed|exited with)`},
 	{exitFailed, `^The command .*exited with [1-9]|^No output has been received|^The job exceeded|Process completed with exit code [1-9]|` +
 		`wrapped process failed|^ERROR: Job failed`},
+	{tolerated, `(?i)will retry|trying again|non-fatal|\(ignored\)|\|\| true`},
 	{exitPassed, `^The command .*exited with 0|Step \S+ succeeded after`},
 	{finale, `^Done\. Your build|^Your build has been stopped|has been terminated`},
 	{command, `^(?:\$|\+{1,4}) \S`},
@@ -196,6 +208,11 @@ func stampLength(text string) int {
 			return end + len("] ")
 		}
 	}
+	if len(text) > len("INFO[2006") && text[4] == '[' && isDigit(text[5]) { // logrus
+		if end := strings.IndexByte(text, ']'); end > 0 {
+			return min(end+len("] "), len(text))
+		}
+	}
 	n := len(text) - len(strings.TrimLeft(text, "0123456789-/:.,+TZ[] "))
 	if n = strings.LastIndexByte(text[:n], ' ') + 1; strings.Count(text[:n], ":") >= 2 {
 		return len(strings.TrimRight(text[:n], " ")) + 1
@@ -239,8 +256,15 @@ func (l *line) readWords() {
 			if found &= alarming; found != 0 {
 				found = inName
 			}
+		case found&alarming != 0 && denied(s[end:]):
+			found = 0
+		case focused && found&(chatter|passing) != 0 && (found&chatter != 0 || end < len(s)):
+			found = 0 // as in "failed to get cluster info"
 		case found&alarming != 0 && len(word) > 3 && word[1] < 'a':
 			found |= shouted
+		}
+		if word == "found" && l.signs&saysNot != 0 { // as in "no rule found"
+			found |= saysMissing
 		}
 		if found&alarming != 0 && !focused {
 			l.focus, focused = l.focus+start, true
@@ -259,6 +283,20 @@ func (l *line) readWords() {
 	}
 }
 
+// denied reports whether what follows a word of failure takes it back, as in "Degraded=False" or "errors: 0".
+func denied(rest string) bool {
+	value := strings.TrimLeft(strings.TrimPrefix(rest, " is"), `"\=: `)
+	if len(value) == len(rest) {
+		return false
+	}
+	value = value[:len(value)-len(strings.TrimLeftFunc(value, func(r rune) bool { return !strings.ContainsRune(` ,;"\)}`, r) }))]
+	switch value {
+	case "False", "false", "0", "<nil>", "nil", "null", "None", "none", "[]":
+		return true
+	}
+	return false
+}
+
 // joined reports whether s[start:end] is part of a path, a flag or an identifier.
 func joined(s string, start, end int) bool {
 	return start > 0 && (s[start-1] == '/' || s[start-1] == '_' || s[start-1] == '-' || s[start-1] == '.' && start > 1 && isLetter(s[start-2])) ||
@@ -275,10 +313,11 @@ func (l *line) readLooks() {
 			l.signs |= sign
 		}
 	}
-	klog := len(l.text) > len(s) && l.text[len(l.text)-len(s)-1] == ' ' && stampLength(l.text) > 0 && isLetter(l.text[0])
-	set(errorLevel, klog && (l.text[0] == 'E' || l.text[0] == 'F'))
-	set(warning, klog && l.text[0] == 'W')
-	set(chatter, klog && l.text[0] == 'I')
+	if isLetter(l.text[0]) && stampLength(l.text) > 0 { // its first letter is the level
+		set(errorLevel, l.text[0] == 'E' || l.text[0] == 'F')
+		set(warning, l.text[0] == 'W')
+		set(chatter, l.text[0] == 'I' || l.text[0] == 'D')
+	}
 	set(indented, l.indent > 0)
 	set(heading, s[len(s)-1] == ':')
 	set(code, strings.IndexByte(";{},", s[len(s)-1]) >= 0)
@@ -286,10 +325,17 @@ func (l *line) readLooks() {
 	set(quoting, strings.ContainsAny(s, "\"'`") || strings.Contains(s, "‘"))
 	set(passing, strings.Contains(s, "✓") || strings.Contains(s, "✔"))
 	digits := len(s) - len(strings.TrimLeft(s, "0123456789"))
-	set(testFailure, digits > 0 && digits < 4 && (s[digits:] == ")" || strings.HasPrefix(s[digits:], ") ")))
+	set(numbered, digits > 0 && digits < 4 && (s[digits:] == ")" || strings.HasPrefix(s[digits:], ") ")))
 	at := locationAt(s)
 	set(location, at >= 0 || strings.Contains(s, " line "))
-	set(diagnostic, at >= 0 && !strings.Contains(s[:at], " ") && strings.Contains(s[at:], ": ") && l.signs&(warning|advice) == 0)
+	if at >= 0 && !strings.Contains(s[:at], " ") && l.signs&(warning|advice) == 0 {
+		// Without a column or a word of failure it is more likely a test's chatter than a compiler's complaint.
+		position, _, found := strings.Cut(s[at+1:], ": ")
+		set(diagnostic, found && (strings.ContainsAny(position, ":,") || l.signs&(alarming|expectation) != 0))
+	}
+	if strings.Count(s, " ") > 3 && !strings.ContainsAny(s, ":!") && s == strings.ToUpper(s) { // the head of a table
+		l.signs &^= alarming | shouted
+	}
 }
 
 // locationAt returns the offset of the colon in the first "name.ext:12" or "name.ext(12,", or -1.
@@ -307,6 +353,26 @@ func locationAt(s string) int {
 		}
 	}
 	return -1
+}
+
+// markPlaces adds the signs that come of comparing a line with the next.
+func (log excerpt) markPlaces() {
+	firstWord := func(s string) string {
+		word, _, _ := strings.Cut(s, " ")
+		return word
+	}
+	for i := 1; i < len(log); i++ {
+		previous, l := &log[i-1], &log[i]
+		switch {
+		case !log.adjoins(i-1, i), l.signs&blank != 0:
+		case previous.signs&(blank|ruler|marker|command) != 0:
+			l.signs |= opens
+		case l.indent > previous.indent:
+			previous.signs |= leads
+		case firstWord(l.message) == firstWord(previous.message):
+			l.signs |= listed
+		}
+	}
 }
 
 // markFormats adds the signs of formats, which are found in all lines at once.

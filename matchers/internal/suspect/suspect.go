@@ -23,8 +23,9 @@ type Line struct {
 	Focus int
 	// Score is higher for a likelier line. A difference of 1 is a factor of e in the odds.
 	Score float64
-	// Alarming says that the line itself speaks of failure. The others are
-	// ranked for where they stand, which means nothing in a log that did not fail.
+	// Alarming says that the line itself speaks of a failure, and not as a
+	// wrapper, a retry, a shell's trace or chatter does. Other lines are ranked
+	// mostly for where they stand, which means nothing in a log that did not fail.
 	Alarming bool
 	// Wrapper says that the line only passes on a failure, as "exit status 1" does.
 	Wrapper bool
@@ -59,7 +60,7 @@ func (r *Ranker) Best(n int) []Line {
 		l := &log[i]
 		best = append(best, Line{
 			Number: l.number, Text: l.text, Focus: l.focus, Score: scores[i],
-			Alarming: l.signs&alarming != 0, Wrapper: l.signs&wrappers != 0,
+			Alarming: l.alarms(), Wrapper: l.signs&wrappers != 0,
 			Before: log.before(i), After: log.after(i),
 		})
 	}
@@ -69,7 +70,7 @@ func (r *Ranker) Best(n int) []Line {
 // How much a line's score drops for each chosen line that it resembles or is near.
 const (
 	alikePenalty = 1.5
-	nearPenalty  = 3.0
+	nearPenalty  = 1.0
 	nearLines    = 12.0 // the distance at which nearPenalty has fallen by a factor of e
 )
 
@@ -123,7 +124,7 @@ func (log excerpt) before(i int) []Context {
 // after returns the lines that carry on from line i.
 func (log excerpt) after(i int) []Context {
 	var lines []Context
-	open := log[i].signs&(heading|testFailure) != 0
+	open := log[i].signs&(heading|testFailure|numbered) != 0
 	for j := i + 1; len(lines) < maxAfter && log.adjoins(i, j); j++ {
 		l := &log[j]
 		if l.signs&blank != 0 && j == i+1 {
