@@ -19,6 +19,10 @@ func (f family) has(id string) bool {
 	return slices.ContainsFunc(f, func(b *record) bool { return b.ID == id })
 }
 
+func (f family) isOpen() bool {
+	return slices.ContainsFunc(f, func(b *record) bool { return isOpen(&b.Bug) })
+}
+
 // canonical follows a bug's duplicate links to the last one that can be seen.
 func (r *reader) canonical(b *record) (*record, error) {
 	for chain := (family{b}); len(chain) < maxChain; chain = append(chain, b) {
@@ -68,6 +72,16 @@ func (r *reader) family(b *record) (family, error) {
 	return f, nil
 }
 
+// home returns the bug that b is in the end a duplicate of, or else b, and its family.
+func (r *reader) home(b *record) (*record, family, error) {
+	b, err := r.canonical(b)
+	if err != nil {
+		return nil, nil, err
+	}
+	f, err := r.family(b)
+	return b, f, err
+}
+
 // relate turns leads into the answer: one entry for each family, under the bug
 // in which the work is done.
 func (ix *Index) relate(in *inquiry) ([]report.Bug, error) {
@@ -78,6 +92,15 @@ func (ix *Index) relate(in *inquiry) ([]report.Bug, error) {
 	found, err := ix.ownClones(in, covered)
 	if err != nil {
 		return nil, err
+	}
+	for _, l := range in.leads {
+		if l.bug != nil && l.proof >= readsAlike {
+			_, f, err := in.home(l.bug)
+			if err != nil {
+				return nil, err
+			}
+			l.open = f.isOpen()
+		}
 	}
 	similar := 0
 	for _, l := range slices.SortedFunc(maps.Values(in.leads), order) {
@@ -134,16 +157,12 @@ func (ix *Index) entry(in *inquiry, l *lead) (report.Bug, family, error) {
 		entry.Relation, entry.Why = l.relation(), l.why+"; not in the bug index"
 		return entry, nil, nil
 	}
-	b, err := in.canonical(l.bug)
+	b, f, err := in.home(l.bug)
 	if err != nil {
 		return report.Bug{}, nil, err
 	}
 	if in.self != nil && b.ID == in.self.ID {
 		return ix.describeFamily(family{l.bug}, report.Duplicate, "closed as a duplicate of "+b.ID), family{l.bug}, nil
-	}
-	f, err := in.family(b)
-	if err != nil {
-		return report.Bug{}, nil, err
 	}
 	relation, why := l.relation(), l.why
 	if b != l.bug {

@@ -154,7 +154,7 @@ func (f family) against(p payload) (report.Relation, string) {
 		return report.MissingBackport, fmt.Sprintf("fixed in %v, not in %v", laterIn, p.release)
 	case later != nil && here == nil:
 		return report.Duplicate, fmt.Sprintf("fixed in %v and %v, with no record for %v", earlierIn, laterIn, p.release)
-	case earlier != nil && pending == nil && !slices.ContainsFunc(f, func(b *record) bool { return isOpen(&b.Bug) }):
+	case earlier != nil && pending == nil && !f.isOpen():
 		return fixedIn(earlierIn, earlier, p) // every later release inherits the fix
 	}
 	return report.Duplicate, ""

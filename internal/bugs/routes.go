@@ -47,6 +47,7 @@ type lead struct {
 	bug   *record // nil if only its id is known
 	proof proof
 	why   string
+	open  bool        // work goes on in the bug, its canonical one or a backport
 	match *rank.Match // nil if it shares no text
 }
 
@@ -290,12 +291,19 @@ func (in *inquiry) compareTexts(matches []rank.Match, n int) {
 		switch {
 		case i == 0 && in.written && in.model.Conviction(matches) > 0 && !in.contradicts(b):
 			in.note(m.ID, readsAlike, "far the closest text; "+why)
-		case m.Overlap() >= 0.6 && m.Resemblance() >= 0.4, in.written && m.Overlap() >= 0.5 && m.Resemblance() >= 0.25:
+		case in.resembles(m):
 			in.note(m.ID, resembles, why)
 		case in.listing && (!in.written || max(m.Overlap(), m.Resemblance()) >= 0.1):
 			in.note(m.ID, nearby, why)
 		}
 	}
+}
+
+// resembles reports whether a match is close enough to be worth a reader's time.
+// A cause's title is in our words, not a bug's, so a quote alone may do.
+func (in *inquiry) resembles(m *rank.Match) bool {
+	title, whole := m.Overlap(), m.Resemblance()
+	return m.Distinctive && (whole >= 0.6 || title >= 0.6 && whole >= 0.4 || in.written && title >= 0.5 && whole >= 0.25)
 }
 
 // contradicts reports whether a bug is about a known failure other than ours,
@@ -313,7 +321,7 @@ func order(a, b *lead) int {
 		if l.proof < readsAlike {
 			return 0, 0
 		}
-		if l.bug != nil && isOpen(&l.bug.Bug) {
+		if l.open {
 			open = 1
 		}
 		return l.proof, open

@@ -22,10 +22,15 @@ const (
 	nameInTitles             // rarity of the rarest identifier in both titles
 	nameInOneTitle           // rarity of the rarest identifier in one title and the other's text
 	nameMissed               // rarity of the rarest identifier in the query's title that the bug lacks
-	sharedPairs              // pairs of neighbouring words in common
-	sharedTitlePairs         // the same, in titles
-	sharedLines              // quoted lines in common
-	age                      // log of the days between them
+	rarestMissed             // rarity of the rarest word in the query's title that the bug lacks
+	otherName                // the bug's title has an identifier that the query lacks
+	rareInCommon             // how many rare words both have
+	cited                    // the query names the bug, so its author knew it and still filed
+	justResolved
+	sharedPairs      // pairs of neighbouring words in common
+	sharedTitlePairs // the same, in titles
+	sharedLines      // quoted lines in common
+	age              // log of the days between them
 	sameWeek
 	unresolved  // the bug was open at the time of the query
 	resolvedFor // log of the days for which it had been resolved
@@ -44,6 +49,7 @@ type Features [featureCount]float64
 var featureNames = [featureCount]string{
 	"bm25_of_best", "bm25_of_own", "query_in_bug", "query_title_in_bug", "title_in_title", "bug_title_in_title", "bug_title_in_query",
 	"opening_in_opening", "bug_opening_in_query", "rarest_in_titles", "name_in_titles", "name_in_one_title", "name_missed",
+	"rarest_missed", "other_name", "rare_in_common", "cited", "just_resolved",
 	"shared_pairs", "shared_title_pairs", "shared_lines", "age", "same_week", "unresolved", "resolved_for",
 	"same_component", "other_component", "same_version", "same_project", "bug_length",
 }
@@ -100,10 +106,11 @@ func (v visitor) visit(d *Document, body string) {
 
 type queryTerm struct {
 	word
-	counts counts
-	place  place
-	rarity float64 // from 0 to 1
-	known  bool    // some bug has it
+	counts      counts
+	place       place
+	rarity      float64 // from 0 to 1
+	distinctive bool
+	known       bool // some bug has it
 }
 
 type queryProfile struct {
@@ -182,6 +189,9 @@ func (p *queryProfile) compare(q *Query, d *Document, c candidate, best float64)
 				if where&title != 0 {
 					bugTitleInT.whole += weight
 					bugTitleInQ.whole += weight
+					if w.name {
+						f[otherName] = 1
+					}
 				}
 			}
 		},
@@ -202,7 +212,7 @@ func (p *queryProfile) compare(q *Query, d *Document, c candidate, best float64)
 	for i := range p.terms {
 		t, there := &p.terms[i], places[i]
 		if there != 0 {
-			shared = append(shared, t)
+			shared, m.Distinctive = append(shared, t), m.Distinctive || t.distinctive
 		}
 		weight := t.rarity
 		if !t.known {
@@ -232,7 +242,12 @@ func (p *queryProfile) compare(q *Query, d *Document, c candidate, best float64)
 		raise(nameInTitles, t.name && t.place&there&title != 0)
 		raise(nameInOneTitle, t.name && there != 0 && (t.place|there)&title != 0)
 		raise(nameMissed, t.name && t.known && t.place&title != 0 && there == 0)
+		raise(rarestMissed, t.known && t.place&title != 0 && there == 0)
+		if there != 0 {
+			f[rareInCommon] += max(0, t.rarity-0.45)
+		}
 	}
+	f[rareInCommon] = math.Log1p(2*f[rareInCommon]) / 2
 	m.Shared = rarest(shared)
 
 	f[bm25OfBest], f[bm25OfOwn] = c.bm25/best, math.Sqrt(min(c.bm25/p.ownScore, 1))
@@ -265,13 +280,20 @@ func circumstances(f *Features, q *Query, d *Document, m *Meta) {
 		f[unresolved] = 1
 	} else {
 		f[resolvedFor] = math.Log(days(m.Resolved, q.Time)+1) / 5
+		f[justResolved] = math.Exp(-days(m.Resolved, q.Time) / 7)
 	}
 	if q.Component != "" && d.Component != "" {
 		set(sameComponent, strings.EqualFold(q.Component, d.Component))
 		f[otherComponent] = 1 - f[sameComponent]
 	}
 	set(sameVersion, slices.ContainsFunc(q.Versions, func(v string) bool { return slices.Contains(d.Versions, v) }))
+	set(cited, cites(q.Title, d.ID) || cites(q.Body, d.ID))
 	set(sameProject, project(q.ID) == project(d.ID))
+}
+
+func cites(text, id string) bool {
+	_, rest, found := strings.Cut(text, id)
+	return found && (rest == "" || !isDigit(rest[0]))
 }
 
 func project(id string) string { return strings.TrimRight(id, "0123456789") }

@@ -16,6 +16,8 @@ const (
 const (
 	maxQueryTerms = 200
 	shortlist     = 100
+	// A word is distinctive if no more than either of these have it.
+	fewBugs, fewBugsShare = 30, 0.003
 )
 
 // MaxBody is how much of a body, in bytes, is compared once a bug is on the shortlist.
@@ -47,6 +49,8 @@ type Match struct {
 	Score float64
 	// Shared lists the rarest words that both have, as the query spells them.
 	Shared []string
+	// Distinctive says that one of them is in few other bugs.
+	Distinctive bool
 }
 
 // Overlap is the share, from 0 to 1, of the query's title that the bug has
@@ -129,7 +133,7 @@ func (v *View) score(p *queryProfile, except int64) ([]float32, error) {
 			}
 		}
 		t, n := &p.terms[i], float64(len(holders))
-		t.known = n > 0
+		t.known, t.distinctive = n > 0, n <= max(fewBugs, visible*fewBugsShare)
 		t.rarity = math.Log(1+(visible-n+0.5)/(n+0.5)) / math.Log(2*visible+4)
 		f := t.counts.frequency()
 		weight := t.rarity * f * (querySaturation + 1) / (f + querySaturation)

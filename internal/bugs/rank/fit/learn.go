@@ -11,10 +11,10 @@ import (
 
 const (
 	// The penalties on large weights. Small weights carry over better to other trackers.
-	rankPenalty  = 0.002
-	claimPenalty = 0.002
+	rankPenalty  = 0.001
+	claimPenalty = 0.0005
 	// falseAlarms is the share of bugs without a duplicate for which one is claimed.
-	falseAlarms = 0.025
+	falseAlarms = 0.035
 )
 
 // A choice is some options, of which the right ones should score highest.

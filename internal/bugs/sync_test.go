@@ -1,0 +1,140 @@
+package bugs
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prow-lookout/lookout/fetchers/tracker"
+	"github.com/prow-lookout/lookout/internal/config"
+	"github.com/prow-lookout/lookout/internal/store"
+	"github.com/prow-lookout/lookout/internal/store/storetest"
+	"github.com/prow-lookout/lookout/internal/trackertest"
+	"github.com/prow-lookout/lookout/report"
+)
+
+type syncing struct {
+	*Index
+	*trackertest.Server
+	t *testing.T
+}
+
+// eachTracker runs test with every kind of tracker, holding 30 issues, on both databases.
+func eachTracker(t *testing.T, test func(*testing.T, syncing)) {
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		trackertest.Each(t, func(t *testing.T, s *trackertest.Server) {
+			for _, table := range []string{"state", "bugs", "bug_segments", "bug_blocks", "bug_tombstones", "bug_verdicts"} {
+				must(db.Writer.ExecContext(t.Context(), "DELETE FROM "+table))
+			}
+			s.Fill(30)
+			test(t, syncing{New(db, must(builtIn()), s.Config()), s, t})
+		})
+	})
+}
+
+func (s syncing) run() (tally Tally, err error) {
+	err = s.Sync(s.t.Context(), must(tracker.Open(s.Config())).Sources(), SyncOptions{Sweep: true, Done: func(_ string, t Tally) { tally = t }})
+	return tally, err
+}
+
+func (s syncing) expect(want Tally) {
+	s.t.Helper()
+	if got, err := s.run(); got != want || err != nil {
+		s.t.Errorf("got %+v, %v; want %+v", got, err, want)
+	}
+}
+
+func (s syncing) status() Status { return must(s.Status(s.t.Context())) }
+
+func (s syncing) remark() string { return strings.Join(must(s.Remarks(s.t.Context())), "") }
+
+// failListing has the nth page from now on fail.
+func (s syncing) failListing(n int) {
+	s.Before = func(w http.ResponseWriter, r *http.Request) bool {
+		if !trackertest.IsListing(r) {
+			return false
+		}
+		if n--; n == 0 {
+			w.WriteHeader(http.StatusBadRequest)
+		}
+		return n == 0
+	}
+}
+
+func TestSyncResumesAndThenFetchesOnlyChanges(t *testing.T) {
+	eachTracker(t, func(t *testing.T, s syncing) {
+		if !strings.Contains(s.remark(), "empty") {
+			t.Errorf("before any sync: %q", s.remark())
+		}
+		s.failListing(3)
+		_, err := s.run()
+		had := s.status().Bugs
+		if err == nil || had < 13 || !strings.Contains(s.remark(), "incomplete") {
+			t.Fatalf("a sync that broke off: %d bugs, %q, %v", had, s.remark(), err)
+		}
+		s.expect(Tally{Added: 30 - had, Unchanged: 1})
+		s.Issues[0].Title, s.Issues[0].Updated = "Zebra", time.Now()
+		s.expect(Tally{Updated: 1})
+		expect(t, must(s.Search(t.Context(), "zebra", 5, nil)), s.ID(1)+" similar")
+		if s.remark() != "" {
+			t.Errorf("when fresh: %q", s.remark())
+		}
+		if s.now = time.Now().AddDate(0, 0, 2).UTC; !strings.Contains(s.remark(), "stale") {
+			t.Errorf("two days on: %q", s.remark())
+		}
+	})
+}
+
+func TestSyncRemovesOnlyWhatIsReallyGone(t *testing.T) {
+	eachTracker(t, func(t *testing.T, s syncing) {
+		s.expect(Tally{Added: 30})
+		before := s.status()
+		s.Issues[0].Hidden, s.Issues[1].Moved = true, true
+		unchanged := func(what string) {
+			t.Helper()
+			if _, err := s.run(); err == nil || s.status().Bugs != 30 || !s.status().Synced.Equal(before.Synced) {
+				t.Errorf("%s: %+v, %v", what, s.status(), err)
+			}
+		}
+		s.failListing(3)
+		unchanged("a listing that broke off")
+		s.Before = func(_ http.ResponseWriter, r *http.Request) bool {
+			s.Revoked = s.Revoked || trackertest.IsListing(r)
+			return false
+		}
+		unchanged("credentials that lapsed")
+		s.Before, s.Revoked = nil, false
+		s.expect(Tally{Removed: 2})
+		for _, i := range s.Issues {
+			i.Hidden = true
+		}
+		if _, err := s.run(); err == nil || s.status().Bugs != 28 {
+			t.Errorf("when all vanish: %+v, %v", s.status(), err)
+		}
+	})
+}
+
+func TestSyncFollowsRestrictions(t *testing.T) {
+	eachTracker(t, func(t *testing.T, s syncing) {
+		s.expect(Tally{Added: 30})
+		s.Private, s.Issues[0].Restricted, s.Issues[0].Updated = true, true, time.Now()
+		cleared := report.Clearance{"jira:staff", "bugzilla:staff", "github:demo/demo"}
+		must(s.run())
+		if _, err := s.Get(t.Context(), s.ID(1), cleared); !errors.Is(err, ErrNotFound) {
+			t.Errorf("a bug that became restricted: %v", err)
+		}
+
+		// Naming an audience brings in even the bugs that have not changed since.
+		s.Issues[0].Updated = s.Issues[0].Created
+		cfg := s.Config()
+		cfg.Audiences = config.Audiences{{At: []string{config.Terminal}, Sees: cleared}}
+		s.Index = New(s.db, s.library, cfg)
+		must(s.run())
+		_, publicErr := s.Get(t.Context(), s.ID(1), nil)
+		if _, err := s.Get(t.Context(), s.ID(1), cleared); err != nil || !errors.Is(publicErr, ErrNotFound) {
+			t.Errorf("for its audience: %v; for others: %v", err, publicErr)
+		}
+	})
+}
