@@ -6,97 +6,57 @@ package store
 import (
 	"context"
 	"database/sql"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
-	"net/url"
-	"os"
-	"path/filepath"
+	"regexp"
 	"strings"
-
-	_ "github.com/jackc/pgx/v5/stdlib" // the "pgx" driver
-	"github.com/pressly/goose/v3"
-	"github.com/pressly/goose/v3/lock"
-	_ "modernc.org/sqlite" // the "sqlite" driver
 )
 
-//go:embed migrations/*.sql
-var migrations embed.FS
-
-// A DB is an open database.
+// A DB is an open database. Both pools are bounded, so never ask one for a
+// connection while holding its transaction or its rows.
 type DB struct {
 	// Reader is a pool for queries.
 	Reader *sql.DB
-	// Writer takes every change. On SQLite it is one connection, so never use
-	// it while holding one of its transactions.
+	// Writer takes every change. On SQLite it is one connection.
 	Writer *sql.DB
 	// Postgres is false for SQLite.
 	Postgres bool
 }
 
+// IsPostgres reports whether address is that of a PostgreSQL database.
+func IsPostgres(address string) bool {
+	return strings.HasPrefix(address, "postgres://") || strings.HasPrefix(address, "postgresql://")
+}
+
+// otherAddress matches what was not meant as a file's name, and may hold a password.
+var otherAddress = regexp.MustCompile(`://|^(?i:postgres(ql)?:)|(^|\s)(host|dbname|password)=`)
+
+var errAddress = errors.New("a database is either the path of an SQLite file or postgres://USER@HOST/NAME")
+
 // Open opens a postgres:// address or an SQLite file, which it creates if need
-// be, and applies the migrations that it lacks.
+// be, and applies the migrations that it lacks. Any number of processes may do
+// so at once. A database that a newer version has migrated is refused untouched.
+// No error holds the address's password.
 func Open(ctx context.Context, address string) (*DB, error) {
-	open := openSQLite
-	if strings.HasPrefix(address, "postgres://") || strings.HasPrefix(address, "postgresql://") {
-		open = openPostgres
+	var db *DB
+	var err error
+	name := "the PostgreSQL database"
+	switch {
+	case IsPostgres(address):
+		db, err = openPostgres(address)
+	case otherAddress.MatchString(address):
+		return nil, errAddress
+	default:
+		name = "the database " + address
+		db, err = openSQLite(address)
 	}
-	db, err := open(address)
-	if err != nil {
-		return nil, fmt.Errorf("open database: %w", err)
-	}
-	if err := db.migrate(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("open database: %w", err), db.Close())
-	}
-	return db, nil
-}
-
-func openPostgres(address string) (*DB, error) {
-	pool, err := sql.Open("pgx", address)
-	if err != nil {
-		return nil, err
-	}
-	return &DB{Reader: pool, Writer: pool, Postgres: true}, nil
-}
-
-func openSQLite(path string) (*DB, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	dsn := "file:" + (&url.URL{Path: path}).EscapedPath() +
-		"?_pragma=busy_timeout(30000)&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=foreign_keys(1)"
-	writer, err := sql.Open("sqlite", dsn+"&_txlock=immediate")
-	if err != nil {
-		return nil, err
-	}
-	writer.SetMaxOpenConns(1)
-	reader, err := sql.Open("sqlite", dsn+"&_pragma=query_only(1)")
-	if err != nil {
-		return nil, errors.Join(err, writer.Close())
-	}
-	return &DB{Reader: reader, Writer: writer}, nil
-}
-
-func (db *DB) migrate(ctx context.Context) error {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	dialect, options := goose.DialectSQLite3, []goose.ProviderOption(nil)
-	if db.Postgres {
-		locker, err := lock.NewPostgresSessionLocker()
-		if err != nil {
-			return err
+	if err == nil {
+		if err = db.migrate(ctx, migrations); err == nil {
+			return db, nil
 		}
-		dialect, options = goose.DialectPostgres, append(options, goose.WithSessionLocker(locker))
+		_ = db.Close() // nothing was committed
 	}
-	provider, err := goose.NewProvider(dialect, db.Writer, files, options...)
-	if err != nil {
-		return err
-	}
-	_, err = provider.Up(ctx)
-	return err
+	return nil, fmt.Errorf("open %s: %w", name, err)
 }
 
 // Update runs change in a transaction, and commits it if change returns nil.

@@ -1,4 +1,3 @@
--- +goose Up
 -- All text here is redacted. A bug that changes gets a new num.
 CREATE TABLE bugs (
     num       BIGINT PRIMARY KEY,

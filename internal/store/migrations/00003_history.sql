@@ -1,4 +1,3 @@
--- +goose Up
 -- A job's id is a hash of its restriction and name. runs counts its recorded runs.
 CREATE TABLE history_jobs (
     id           BIGINT PRIMARY KEY,

@@ -1,4 +1,3 @@
--- +goose Up
 -- Times in these tables are Unix milliseconds, and flags are 0 or 1.
 
 -- Work that was asked for. River's own tables hold only tickets that point

@@ -1,4 +1,3 @@
--- +goose Up
 -- Times in these tables are Unix seconds. They hold names and ids, never text
 -- from a log or a bug.
 

@@ -1,0 +1,113 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+const (
+	// busyTimeout is how long a writer waits for another process's transaction.
+	busyTimeout = 30 * time.Second
+	// A new connection parses the whole schema, so some are kept.
+	sqliteReaders, idleReaders = 32, 8
+	// walLimit is what the write-ahead log shrinks back to after a large change.
+	walLimit = 64 << 20
+)
+
+func openSQLite(path string) (*DB, error) {
+	if err := createPrivate(path); err != nil {
+		return nil, err
+	}
+	writer, err := connectSQLite(path, fmt.Sprintf(
+		"_txlock=immediate&_pragma=synchronous(NORMAL)&_pragma=foreign_keys(1)&_pragma=journal_size_limit(%d)", walLimit))
+	if err != nil {
+		return nil, err
+	}
+	writer.SetMaxOpenConns(1)
+	reader, err := connectSQLite(path, "_pragma=query_only(1)")
+	if err != nil {
+		return nil, errors.Join(err, writer.Close())
+	}
+	reader.SetMaxOpenConns(sqliteReaders)
+	reader.SetMaxIdleConns(idleReaders)
+	return &DB{Reader: reader, Writer: writer}, nil
+}
+
+// connectSQLite returns a pool on a file that exists. Connecting changes nothing in it.
+func connectSQLite(path, options string) (*sql.DB, error) {
+	path, err := filepath.Abs(path) // or ":memory:" would give each connection a database of its own
+	if err != nil {
+		return nil, err
+	}
+	file := url.URL{Scheme: "file", Path: path, RawQuery: fmt.Sprintf("mode=rw&_pragma=busy_timeout(%d)&%s", busyTimeout.Milliseconds(), options)}
+	return sql.Open("sqlite", file.String())
+}
+
+// createPrivate sees to it that path is a file, and that a new one is its
+// owner's alone. SQLite gives the files beside it the same mode.
+func createPrivate(path string) error {
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return errors.New("it is not a file; name one such as lookout.db")
+	case info.Size() == 0 && info.Mode().Perm() != 0o600:
+		return os.Chmod(path, 0o600)
+	default:
+		return nil // and do not open it: closing a file drops the process's locks on it
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// useWAL puts the file in WAL mode, which lasts. A new file is not in it, nor is a backup.
+func (db *DB) useWAL(ctx context.Context) error {
+	var mode string
+	if err := db.Reader.QueryRowContext(ctx, `PRAGMA journal_mode`).Scan(&mode); err != nil || mode == "wal" {
+		return err
+	}
+	// Of two processes that switch at once, one is refused without the busy timeout.
+	for start := time.Now(); ; time.Sleep(2 * time.Millisecond) {
+		_, err := db.Writer.ExecContext(ctx, `PRAGMA journal_mode = WAL`)
+		if e, ok := errors.AsType[*sqlite.Error](err); !ok || e.Code()&0xff != sqlite3.SQLITE_BUSY || time.Since(start) > busyTimeout {
+			return err
+		}
+	}
+}
+
+// Scrub rewrites an SQLite database, so that its files hold nothing of what was
+// deleted. Other writers wait meanwhile. PostgreSQL's files are left to its
+// administrator.
+func (db *DB) Scrub(ctx context.Context) error {
+	if db.Postgres {
+		return nil
+	}
+	if _, err := db.Writer.ExecContext(ctx, `VACUUM`); err != nil {
+		return err
+	}
+	// A checkpoint that meets another is refused without the busy timeout.
+	for start := time.Now(); time.Since(start) < busyTimeout; time.Sleep(50 * time.Millisecond) {
+		var busy bool
+		if err := db.Writer.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, new(int), new(int)); err != nil || !busy {
+			return err
+		}
+	}
+	return errors.New("another process is still reading the old pages")
+}
