@@ -70,7 +70,7 @@ func rootCommand(a *app) *cobra.Command {
 	root.AddCommand(
 		triageCommand(a), grepCommand(a), bugsCommand(a), signaturesCommand(a),
 		digestCommand(a), backfillCommand(a), forgetCommand(a),
-		serveCommand(a), jobsCommand(a), doctorCommand(a), dbCommand(a), versionCommand(a),
+		serveCommand(a), jobsCommand(a), doctorCommand(a), dbCommand(a), versionCommand(), completionCommand(),
 	)
 	return root
 }

@@ -1,0 +1,28 @@
+package main
+
+import "github.com/spf13/cobra"
+
+// completionCommand stands in for cobra's own, which answers an unknown shell
+// with its help and success: text that the caller would go on to source.
+func completionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "completion bash|zsh|fish",
+		Short: "Print the script that makes a shell complete commands and flags",
+		Example: `  source <(lookout completion bash)
+  lookout completion zsh > "${fpath[1]}/_lookout"
+  lookout completion fish > ~/.config/fish/completions/lookout.fish`,
+		Args:      cobra.ExactArgs(1),
+		ValidArgs: []string{"bash", "zsh", "fish"},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch root, out := cmd.Root(), cmd.OutOrStdout(); args[0] {
+			case "bash":
+				return root.GenBashCompletionV2(out, true)
+			case "zsh":
+				return root.GenZshCompletion(out)
+			case "fish":
+				return root.GenFishCompletion(out, true)
+			}
+			return usagef("the shell is bash, zsh or fish, not %q", args[0])
+		},
+	}
+}
