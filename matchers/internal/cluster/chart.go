@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
@@ -53,7 +54,7 @@ func (j *judge) chartConditions(shown func(timeline.Span) bool) []report.Event {
 		t := j.causes[0].tree
 		for _, f := range append([]*fault{t.root}, t.effects...) {
 			if kind, subject := f.subject(); timeline.Dated(f.since) && subject != "" && (f.firm || f == t.root) {
-				events = append(events, event(kind, subject, timeline.Span{From: f.since, To: later(f.since, j.now)}, f.state, f.summary))
+				events = append(events, event(kind, subject, timeline.Span{From: f.since, To: later(f.since, j.now)}, f.predicate(), f.summary))
 			}
 		}
 	}
@@ -86,6 +87,14 @@ func (f *fault) subject() (report.EventKind, string) {
 	return kind, ""
 }
 
+// predicate returns the fault's state without its name, which the subject gives.
+func (f *fault) predicate() string {
+	if _, rest, ok := strings.Cut(f.state, f.name+" "); ok && f.name != "" && f.container == "" {
+		return strings.TrimPrefix(rest, "is ")
+	}
+	return f.state
+}
+
 func outageEvent(o *timeline.Outage) report.Event {
 	return event(report.Condition, "clusteroperator/"+o.Operator, o.Span, outageState(o.Condition)+forLength(o), o.Quote)
 }
@@ -107,7 +116,7 @@ func absenceEvents(a *timeline.Absence) []report.Event {
 	}
 	switch m, down := a.Mark(timeline.NotReady); {
 	case rebooted && a.Open:
-		add(report.Reboot, reboot, a.To, "rebooting; no end is recorded")
+		add(report.Reboot, reboot, a.To, "rebooting, end estimated")
 	case rebooted:
 		add(report.Reboot, reboot, a.To, "rebooting")
 	case down:

@@ -28,7 +28,7 @@ var folders = []string{
 	"/namespaces/", "/cluster-scoped-resources/", "-sha256-", "must-gather.tar", "/inspect.local.",
 	"/host_service_logs/", "/etcd_info/", "/static-pods/", "/network_logs/", "/audit_logs/", "/insights-data/",
 	"/monitoring/prometheus/", "/monitoring/alert", "/ingress_controllers/", "/pod_network_connectivity_check/",
-	"/machine_config_ondisk/", "/machine_config_termination_logs/", "/web_hooks/",
+	"/sysinfo.tgz", "/machine_config_ondisk/", "/machine_config_termination_logs/", "/web_hooks/",
 	"/gather-extra/artifacts/", "/oc_cmds/", "/log-bundle-", "/insights-20", "/config/clusteroperator/",
 }
 

@@ -188,7 +188,7 @@ func (j *judge) judgeFaults(trees []*tree) {
 		case t.firm:
 			j.note(j.name(t.root), "After the failure: ")
 		case j.recovered(t.root):
-			j.note(j.name(t.root), "Over: ")
+			j.note(j.name(t.root), "Since recovered: ")
 		case t.root.layer != operatorFault && (t.root.layer != podFault || t.root.container != ""):
 			j.note(j.name(t.root), "")
 		}

@@ -49,7 +49,7 @@ from "no etcd endpoint addresses found" to "Missing operand on node master-2"'
       installer: F0703 05:23:22.869315       1 cmd.go:106] Get "https://172.30.0.1:443/api": net/http: TLS handshake timeout
     nodeName: master-0
 `,
-		verdict: report.Healthy, title: "Over: revision 12 failed to install on master-0", over: []string{"TLS handshake timeout"},
+		verdict: report.Healthy, title: "revision 12 failed to install on master-0", over: []string{"TLS handshake timeout"},
 	},
 	{
 		name:    "pending node status in JSON",

@@ -56,7 +56,7 @@ func (j *judge) noteOvercome() {
 		note.Next = "Nothing: the record of a failed revision is kept after a later one succeeds."
 		addEvidence(&note, quote(f.summary, time.Time{}))
 		addEvidence(&note, quote(f.says[1], time.Time{}))
-		j.note(note, "Over: ")
+		j.note(note, "")
 	}
 }
 

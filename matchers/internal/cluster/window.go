@@ -160,16 +160,17 @@ func (j *judge) judgeOutages() {
 		cause, absences := j.duringAbsence(o)
 		switch {
 		case !o.Blamed && absences != nil && o.Length() >= time.Minute:
-			cause.Title = title("Over: " + cause.Title)
-			j.notes = append(j.notes, cause)
+			j.note(cause, "")
 		case !o.Blamed:
 		case absences != nil && !j.claim(absences):
 			j.symptoms = append(j.symptoms, cause)
 		case absences != nil:
-			j.addCause(cause, j.outageChain(o), o.Span)
+			var chain []string
 			if own := j.best(j.clues(o.Quote)); own != nil {
-				j.symptoms = append(j.symptoms, finding.FromHit(j.catalogue, own.Hit, own.passage))
+				symptom := finding.FromHit(j.catalogue, own.Hit, own.passage)
+				j.symptoms, chain = append(j.symptoms, symptom), []string{symptom.Title}
 			}
+			j.addCause(cause, append(chain, j.outageChain(o)...), o.Span)
 		default:
 			j.windows = append(j.windows, o.Span)
 			j.searchLogs(o)
