@@ -7,6 +7,7 @@ import (
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/object"
+	"github.com/prow-lookout/lookout/matchers/internal/timeline"
 	"github.com/prow-lookout/lookout/report"
 	"github.com/prow-lookout/lookout/signatures"
 )
@@ -136,7 +137,7 @@ func lastWords(lines []object.Text) object.Text {
 
 // mentions reports whether text holds name, or a pod named after it. A node may be named without its domain.
 func mentions(text, name string) bool {
-	name, _, _ = strings.Cut(name, ".")
+	name = timeline.Host(name)
 	inName := func(c byte) bool { return c == '-' || c >= '0' && c <= '9' || c >= 'a' && c <= 'z' }
 	for at := 0; name != ""; {
 		i := strings.Index(text[at:], name)

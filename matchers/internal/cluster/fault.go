@@ -180,7 +180,7 @@ func (j *judge) findVersionFault(o *object.Object) {
 	}
 	if progress := o.Condition("Progressing"); progress.Status == "True" && f.condition == "Failing" {
 		f.state = "The upgrade is stuck"
-		if o.Installed.IsZero() {
+		if o.Installing {
 			f.state = "The install is stuck"
 		}
 	}

@@ -150,11 +150,11 @@ func (c *Collector) newJudge(f Failure) *judge {
 		case "ClusterOperator":
 			j.operators = append(j.operators, o)
 		case "Node":
-			j.masters[o.Name] = o.Node.Master
+			j.masters[timeline.Host(o.Name)] = o.Node.Master
 		case "ClusterVersion":
 			if j.installed = o.Installed; o.Condition("Progressing").Status == "True" {
 				j.category = report.Upgrade
-				if o.Installed.IsZero() {
+				if o.Installing {
 					j.category = report.Install
 				}
 			}
@@ -315,6 +315,8 @@ func (c *Collector) verdict(j *judge) (report.Verdict, []string) {
 		return report.Inconclusive, nil
 	case c.cut && c.gathered:
 		return report.Inconclusive, []string{"Nothing is failing in what was read of the cluster's state, but not all of it could be read."}
+	case j.category == report.Install:
+		return report.Inconclusive, []string{"Nothing is failing, but the cluster has not finished installing."}
 	case stated && (c.gathered || stateOnly), len(j.overcome) > 0 && !c.gathered:
 		return report.Healthy, nil
 	case c.gathered:

@@ -89,6 +89,9 @@ func (j *judge) explain(t *tree) report.Cause {
 	if (f.layer == nodeFault || f.layer == podFault) && !cause.Shallow && f.name != "" && !mentions(cause.Title, f.name) {
 		cause.Title = title(f.state + ": " + cause.Title)
 	}
+	if cause.Shallow || f.layer == operatorFault {
+		addOwnWords(&cause, f)
+	}
 	for _, effect := range t.effects {
 		if effect.firm {
 			addEvidence(&cause, j.name(effect).Evidence[0])
@@ -96,6 +99,28 @@ func (j *judge) explain(t *tree) report.Cause {
 	}
 	cause.Confidence = j.confidence(t, deepest)
 	return cause
+}
+
+// addOwnWords adds what else a fault says: the end of a long message, where
+// wrapped errors have their cause, and the lines of its other failing controllers.
+func addOwnWords(cause *report.Cause, f *fault) {
+	const most = 3
+	addEvidence(cause, quote(f.summary, f.since))
+	if p := passage(f.summary); cause.Shallow && len(p.Text) > report.MaxQuote && !strings.Contains(p.Text, "\n") {
+		addEvidence(cause, p.Quote(strings.LastIndexByte(p.Text[:len(p.Text)-report.MaxQuote/2], ' ')+1, len(p.Text)))
+	}
+	if f.layer != operatorFault {
+		return
+	}
+	reasons := f.object.Condition("Degraded").Reason + "::" + f.object.Condition("Available").Reason
+	for _, t := range f.says {
+		for _, line := range t.Lines() {
+			m := controllerPrefix.FindStringSubmatch(line.S)
+			if len(cause.Evidence) < most && (m == nil || strings.Contains(reasons, m[1]+"_")) {
+				addEvidence(cause, quote(line, f.since))
+			}
+		}
+	}
 }
 
 func (j *judge) confidence(t *tree, deepest *clue) report.Confidence {
@@ -223,7 +248,7 @@ func (j *judge) blockingBudget(c *clue, f *fault) *object.Object {
 
 func addEvidence(cause *report.Cause, e report.Evidence) {
 	repeats := slices.ContainsFunc(cause.Evidence, func(have report.Evidence) bool {
-		return have.Text == e.Text || have.File == e.File && have.Line == e.Line && strings.Contains(have.Text, strings.Trim(e.Text, "…"))
+		return have.Text == e.Text || have.File == e.File && have.Line == e.Line && (strings.Contains(have.Text, strings.Trim(e.Text, "…")) || strings.Contains(e.Text, strings.Trim(have.Text, "…")))
 	})
 	if e.Text != "" && !repeats && len(cause.Evidence) < maxEvidence {
 		cause.Evidence = append(cause.Evidence, e)

@@ -80,7 +80,7 @@ func (j *judge) findRelayedNodes() {
 				since, _ := time.Parse("2006-01-02 15:04:05 -0700", part.S[m[4]:m[5]]) // zero if it is in another form
 				line := part.Slice(strings.LastIndexByte(part.S[:m[0]], '\n')+1, m[1])
 				node := j.add(notReady(&fault{name: part.S[m[2]:m[3]], since: since.UTC(), says: []object.Text{line}, firm: true}))
-				j.masters[node.name] = true
+				j.masters[timeline.Host(node.name)] = true
 			}
 			reports := relayedReport.FindAllStringSubmatchIndex(t.S, -1)
 			for i, m := range reports {
@@ -115,11 +115,8 @@ func split(t object.Text, sep string) []object.Text {
 
 // isMaster reports whether a node is of the control plane.
 func (j *judge) isMaster(node string) bool {
-	host, _, _ := strings.Cut(node, ".")
-	for name, master := range j.masters {
-		if name == node || strings.HasPrefix(name, host+".") {
-			return master
-		}
+	if master, known := j.masters[timeline.Host(node)]; known {
+		return master
 	}
 	return timeline.IsMaster(node)
 }

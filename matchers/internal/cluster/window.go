@@ -154,12 +154,12 @@ func (j *judge) describe(absences []*timeline.Absence) string {
 // gives as the failure has a cause; any other is a note.
 func (j *judge) judgeOutages() {
 	for _, o := range j.outages {
-		if j.stillHolds(o) {
+		if j.stillHolds(o) || !o.Blamed && (o.Length() < time.Minute || len(j.notes) >= maxNotes) {
 			continue
 		}
 		cause, absences := j.duringAbsence(o)
 		switch {
-		case !o.Blamed && absences != nil && o.Length() >= time.Minute:
+		case !o.Blamed && absences != nil:
 			j.note(cause, "")
 		case !o.Blamed:
 		case absences != nil && !j.claim(absences):

@@ -34,6 +34,8 @@ type Object struct {
 	Namespaces []string
 	// Installed is when a ClusterVersion first completed.
 	Installed time.Time
+	// Installing says that a ClusterVersion's history holds no completed version.
+	Installing bool
 	// Blocking quotes a disruption budget that allows no disruption.
 	Blocking Text
 }
@@ -188,6 +190,7 @@ func (o *Object) readStatus(status Value) {
 				if item.Get("state").String() == "Completed" {
 					o.Installed = item.Get("completionTime").Time()
 				}
+				o.Installing = o.Installed.IsZero()
 			}
 		case "disruptionsAllowed":
 			if field.String() == "0" && status.Get("expectedPods").Int() > 0 {

@@ -163,7 +163,7 @@ func Absences(marks []Mark) []*Absence {
 	var all []*Absence
 	latest := map[string]*Absence{}
 	for _, m := range slices.SortedFunc(slices.Values(marks), CompareMarks) {
-		host, _, _ := strings.Cut(m.Node, ".") // a journal names the host without its domain
+		host := Host(m.Node)
 		if a := latest[host]; a != nil && a.takes(m) {
 			a.add(m)
 		} else if m.Step < Ready {
@@ -208,6 +208,14 @@ func (a *Absence) add(m Mark) {
 		a.To = m.At
 	}
 	a.Open = a.Open && m.Step < Ready
+}
+
+// Host returns a node's name without its domain, as a journal writes it. A name that is an address stays whole.
+func Host(node string) string {
+	if host, _, _ := strings.Cut(node, "."); strings.Trim(host, "0123456789") != "" {
+		return host
+	}
+	return node
 }
 
 // IsMaster guesses from a node's name that it is of the control plane.
