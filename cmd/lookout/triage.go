@@ -15,6 +15,7 @@ import (
 	"github.com/prow-lookout/lookout/internal/config"
 	"github.com/prow-lookout/lookout/internal/page"
 	"github.com/prow-lookout/lookout/internal/pipeline"
+	"github.com/prow-lookout/lookout/internal/redact"
 	"github.com/prow-lookout/lookout/internal/render"
 	"github.com/prow-lookout/lookout/report"
 )
@@ -115,7 +116,7 @@ func triageInput(ctx context.Context, p *pipeline.Pipeline, input string, stdin 
 			fmt.Fprintln(os.Stderr, "Paste the text, then press Ctrl-D on a line of its own.")
 			opts.Progress = nil
 		}
-		return p.Text(ctx, "stdin", stdin, opts)
+		return p.Text(ctx, "stdin", interruptible(ctx, stdin), opts)
 	}
 	if _, err := os.Lstat(input); err == nil {
 		return p.Local(ctx, input, opts)
@@ -136,11 +137,22 @@ func triageInput(ctx context.Context, p *pipeline.Pipeline, input string, stdin 
 	return nil, notRun
 }
 
+// interruptible lets Ctrl-C end a wait for input that never comes.
+func interruptible(ctx context.Context, r io.Reader) io.Reader {
+	out, in := io.Pipe()
+	context.AfterFunc(ctx, func() { in.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(in, r)
+		in.CloseWithError(err)
+	}()
+	return out
+}
+
 func inputError(input string, err error) error {
 	if input == "-" {
 		input = "stdin"
 	}
-	return fmt.Errorf("%s: %w", render.Clean(input), err)
+	return fmt.Errorf("%s: %w", render.Clean(redact.String(input)), err)
 }
 
 // heading says which of several inputs a report is about.

@@ -22,8 +22,9 @@ const (
 )
 
 const (
-	// slowFile is the stored size above which a file would hold up the first answer.
-	slowFile = 8 << 20
+	// Above these stored sizes, a file would hold up the first answer. Prow stores
+	// JSON compressed, and XML as it is.
+	slowJSON, slowFile = 2 << 20, 16 << 20
 	// maxSteps bounds the steps whose logs are read: the rest failed as fallout.
 	maxSteps = 8
 	// With no must-gather, these many of gather-extra's logs stand in for it.
@@ -66,7 +67,7 @@ type Plan struct {
 
 func (p *Plan) add(entries []tree.Entry) {
 	for _, e := range entries {
-		if e.Size > slowFile {
+		if e.Size > slowFile || e.Size > slowJSON && strings.Contains(path.Base(e.Path), ".json") {
 			p.Later = append(p.Later, e.Path)
 		} else {
 			p.First = append(p.First, e.Path)

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -253,6 +254,27 @@ func TestListing(t *testing.T) {
 				t.Errorf("%s: %+v", name, sibling)
 			}
 		}
+	}
+}
+
+func TestQuietJobIsListedWholeOnlyOnce(t *testing.T) {
+	server := gcstest.New(t)
+	server.PutRun("nightly", idAt(30), failed())
+	var whole atomic.Int32
+	server.Intercept("LIST", func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.FormValue("startOffset") == "" {
+			whole.Add(1)
+		}
+		next.ServeHTTP(w, r)
+	})
+	results := must[*prow.Results](t)(prow.NewStorage(server.Config().GCS).Bucket(public))
+	for range 3 {
+		if runs := must[[]ref.Run](t)(results.Runs(t.Context(), "nightly", noon)); len(runs) > 0 {
+			t.Errorf("runs since noon: %v", runs)
+		}
+	}
+	if n := whole.Load(); n != 1 {
+		t.Errorf("listed whole %d times", n)
 	}
 }
 

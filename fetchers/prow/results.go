@@ -87,8 +87,16 @@ func (rs *Results) Runs(ctx context.Context, job string, since time.Time) ([]ref
 // list returns the runs that one job's folder holds or points to.
 func (rs *Results) list(ctx context.Context, dir string, span tree.Span) ([]ref.Run, error) {
 	entries, err := rs.tree.List(ctx, dir, span)
-	if err == nil && span != (tree.Span{}) && !slices.ContainsFunc(entries, isSnowflake) {
-		entries, err = rs.tree.List(ctx, dir, tree.Span{}) // plain counters do not sort as text
+	if err == nil && span != (tree.Span{}) {
+		// Plain counters do not sort as text, so the span may have hidden them.
+		job := rs.bucket + "/" + path.Base(dir)
+		_, known := rs.storage.snowflakes.Load(job)
+		if !known && !slices.ContainsFunc(entries, isSnowflake) {
+			entries, err = rs.tree.List(ctx, dir, tree.Span{})
+		}
+		if !known && slices.ContainsFunc(entries, isSnowflake) {
+			rs.storage.snowflakes.Store(job, true)
+		}
 	}
 	var runs []ref.Run
 	for _, e := range entries {

@@ -25,6 +25,8 @@ var ErrNotAllowed = errors.New("not listed in gcs.buckets or gcs.private_buckets
 type Storage struct {
 	cfg                   config.GCS
 	anonymous, authorized func() (*tree.Client, error)
+	// snowflakes holds each BUCKET/JOB whose build ids are known to tell their time.
+	snowflakes sync.Map
 }
 
 // NewStorage returns a Storage, which does no work until a bucket is asked for.
