@@ -191,5 +191,5 @@ func (s statusLine) show(doing string) {
 	if doing != "" && s.width > 0 {
 		doing = render.Clip(render.Clean(doing)+"…", s.width-1)
 	}
-	fmt.Fprint(s.w, "\r\x1b[K", doing)
+	fmt.Fprint(s.w, "\x1b[K", doing, "\r") // so that a warning overwrites it
 }
