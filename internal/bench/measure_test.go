@@ -98,16 +98,20 @@ func lookout(b *testing.B) string {
 
 func newDB(b *testing.B) string { return filepath.Join(b.TempDir(), "lookout.db") }
 
-// triage measures one triage, and fails unless it read at least so many bytes
-// and came to the verdict: skipping the work would be fast too.
-func triage(b *testing.B, db, input string, bytes int64, verdict report.Verdict) cost {
+func measureTriage(b *testing.B, args ...string) (c cost, r report.Report) {
 	output := filepath.Join(scratch, "report.json")
-	c := measure(b, output, lookout(b), "triage", input, "--offline", "--format", "json", "--db", db)
-	var r report.Report
+	c = measure(b, output, append([]string{lookout(b), "triage", "--offline", "--format", "json"}, args...)...)
 	data, err := os.ReadFile(output)
 	if err := errors.Join(err, json.Unmarshal(data, &r)); err != nil {
 		b.Fatal(err)
 	}
+	return c, r
+}
+
+// triage measures one triage, and fails unless it read at least so many bytes
+// and came to the verdict: skipping the work would be fast too.
+func triage(b *testing.B, db, input string, bytes int64, verdict report.Verdict) cost {
+	c, r := measureTriage(b, input, "--db", db)
 	if r.Read.Bytes < bytes || r.Verdict != verdict {
 		b.Fatalf("%s after %d bytes, want %s after %d; unread: %v", r.Verdict, r.Read.Bytes, verdict, bytes, r.Unread)
 	}
