@@ -164,17 +164,18 @@ func (s *Server) permissions(r *http.Request) (int, any) {
 	return http.StatusOK, object{"permissions": all}
 }
 
-var recentJQL = regexp.MustCompile(`^project = "(\w+)" AND created >= "-(\d+)m" AND updated >= "-(\d+)m" ORDER BY created ASC, key ASC$`)
+var knownJQL = regexp.MustCompile(
+	`^project = "(\w+)"(?: AND created >= "-(\d+)m")?(?: AND updated >= "-(\d+)m")? ORDER BY created ASC, key ASC$`)
 
 // search answers in short pages, and a stranger with success and no issues.
 func (s *Server) search(r *http.Request) (int, any) {
-	m := recentJQL.FindStringSubmatch(r.FormValue("jql"))
+	m := knownJQL.FindStringSubmatch(r.FormValue("jql"))
 	if m == nil {
 		return refuse(http.StatusBadRequest, "Error in the JQL Query")
 	}
 	within := func(t time.Time, minutes string) bool {
 		n, _ := strconv.Atoi(minutes)
-		return s.now().Sub(t) <= time.Duration(n)*time.Minute
+		return minutes == "" || s.now().Sub(t) <= time.Duration(n)*time.Minute
 	}
 	found := []object{}
 	for _, i := range s.issues {

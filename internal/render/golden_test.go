@@ -107,7 +107,7 @@ func TestGolden(t *testing.T) {
 		"no-cause": {Verdict: report.Failed, Run: errored,
 			Unread: []report.Unread{{What: "build-log.txt", Why: "the run has none"}}},
 		"partial-retry": {Verdict: report.Failed, Run: run(report.Failure), Partial: true, Causes: []report.Cause{{
-			Title: "No cloud account was free", Confidence: report.High, Retry: true, Owner: "Test Platform",
+			Title: "No cloud account was free", Confidence: report.High, Retry: true, Next: "Retry when fewer jobs run.", Owner: "Test Platform",
 			Evidence: quote("build-log.txt", 40, "failed to acquire lease: resources not found"),
 		}}},
 		"suspicious-paste": {Verdict: report.Failed, Input: "-", Remarks: []string{"the bug index is empty"}, Causes: []report.Cause{

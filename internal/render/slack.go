@@ -121,7 +121,7 @@ func EscapeSlack(text string) string {
 		case r == '*':
 			runes[i] = '∗'
 		case r == '`':
-			runes[i] = 'ˋ'
+			runes[i] = '\''
 		case r == '~' && !inWord(runes, i):
 			runes[i] = '∼'
 		case r == '_' && !inWord(runes, i):

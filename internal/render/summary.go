@@ -219,32 +219,38 @@ func (d *Doc) seen(r *report.Report) {
 		return
 	}
 	const day = 24 * time.Hour
-	text := " in 1 run, on " + s.First.UTC().Format("2 Jan")
+	text := " in " + Count(s.Runs, "run")
 	if s.Runs > 1 {
-		days := int(s.Last.Truncate(day).Sub(s.First.Truncate(day))/day) + 1
-		text = fmt.Sprintf(" in %s of %s in %s, first on %s",
-			Count(s.Runs, "run"), Count(s.Jobs, "job"), Count(days, "day"), s.First.UTC().Format("2 Jan"))
+		text += " of " + Count(s.Jobs, "job")
 	}
+	if days := int(s.Last.Truncate(day).Sub(s.First.Truncate(day))/day) + 1; days > 1 {
+		text += " in " + Count(days, "day") + ", first"
+	}
+	text += " on " + s.First.UTC().Format("2 Jan")
 	if s.Concentration != "" {
 		text += "; " + s.Concentration
 	}
 	d.Add(Sentence, Bold("Seen"), Plain(text))
 }
 
+// retryAdvice matches advice that can go on from "a retry should help".
+var retryAdvice = regexp.MustCompile(`^Retry(?:[.;]| when | once | after | later)`)
+
 func (d *Doc) next(c *report.Cause) {
 	if c == nil {
 		return
 	}
-	var advice []string
+	advice := stop(Clip(c.Next, 400))
 	if c.Retry {
-		advice = append(advice, "a retry should help.")
-	}
-	if c.Next != "" {
-		advice = append(advice, stop(Clip(c.Next, 400)))
+		rest := ". " + advice
+		if retryAdvice.MatchString(advice) {
+			rest = strings.TrimPrefix(advice, "Retry")
+		}
+		advice = "a retry should help" + rest
 	}
 	var spans []Span
-	if len(advice) > 0 {
-		spans = append(spans, Bold("Next:"), Plain(" "+strings.Join(advice, " ")+" "))
+	if advice != "" {
+		spans = append(spans, Bold("Next:"), Plain(" "+advice+" "))
 	}
 	if owner := cmp.Or(c.Owner, c.Component); owner != "" && c.Confidence != report.Low {
 		spans = append(spans, Bold("Owner:"), Plain(" "+Clip(owner, 100)))

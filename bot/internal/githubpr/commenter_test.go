@@ -228,3 +228,16 @@ func TestFaultsGiveOneComment(t *testing.T) {
 		s.writes("POST", "POST", "POST", "PATCH")
 	})
 }
+
+func TestRecordedWebhooks(t *testing.T) {
+	scenario(t, func(t *testing.T, s *scene) {
+		s.start()
+		s.deliver(secret, watchtest.Payload(t, "github/webhook-issue_comment-created.json"), http.StatusNoContent)
+		s.deliver(secret, strings.NewReplacer(
+			`"target_url": null`, fmt.Sprintf(`"target_url": %q`, s.presubmit(1, "unwatched", watchtest.NoPod).URL()),
+			`"success"`, `"failure"`, "2019-05-15T15:20:55+00:00", s.Now().Format(time.RFC3339), "Codertocat/Hello-World", githubtest.Repository,
+		).Replace(watchtest.Payload(t, "github/webhook-status.json")), http.StatusAccepted)
+		s.Pass(0)
+		watchtest.Holds(t, s.comment(1), watchtest.NoPodTitle)
+	})
+}

@@ -116,7 +116,7 @@ func (w *watcher) answer(ctx context.Context, req queue.Request[string]) error {
 	if !slices.Contains(w.Config.Jira.Projects, project) || !clearance.Allows(bug.Restriction) {
 		return nil
 	}
-	bug = bug.Cleared(clearance)
+	bug = withoutTalk(bug.Cleared(clearance))
 	last, err := w.lastAnswer(ctx, bug.Serial)
 	if err != nil {
 		return err
@@ -166,14 +166,21 @@ func (w *watcher) optedOut(bug *tracker.Bug) bool {
 	return slices.ContainsFunc(bug.Labels, func(label string) bool { return strings.EqualFold(label, w.Config.Jira.OptOutLabel) })
 }
 
-// digestOf sums up what the comment depends on. Talk in the comments is not
-// part of it, but the runs that they link are.
+// withoutTalk keeps of a bug's comments only the runs that they link. Our comment
+// is not edited for talk, so it must not quote what may be hidden or deleted later.
+func withoutTalk(bug *tracker.Bug) *tracker.Bug {
+	b := *bug
+	b.Comments, b.Links = nil, nil
+	for _, run := range ref.Runs(bug.Text()) {
+		b.Links = append(b.Links, run.String())
+	}
+	return &b
+}
+
+// digestOf sums up what the comment is made from.
 func digestOf(bug *tracker.Bug) string {
 	h := sha256.New()
-	fmt.Fprintf(h, "%q %q %q", bug.ID, bug.Title, bug.Body)
-	for _, run := range ref.Runs(bug.Text()) {
-		fmt.Fprint(h, " ", run.Key())
-	}
+	fmt.Fprintf(h, "%q %q %q %q", bug.ID, bug.Title, bug.Body, bug.Links)
 	for _, a := range bug.Attachments {
 		fmt.Fprint(h, " ", a.ID)
 	}

@@ -3,6 +3,7 @@ package jirawatch_test
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -209,7 +210,7 @@ func TestLinkedRunIsAnsweredWhenItEnds(t *testing.T) {
 	scenario(t, func(t *testing.T, s *scene) {
 		s.start()
 		run := s.Begin(gcstest.Bucket, "logs", "periodic")
-		issue := s.file("Hangs: " + run.URL())
+		issue := s.jira.Add(jiratest.Issue{Summary: "Hangs", Comments: []jiratest.Comment{{Body: run.URL() + " and once:\n" + watchtest.NoPod}}})
 		s.Pass(time.Minute)
 		s.Pass(time.Hour)
 		s.Pass(time.Hour) // the poll no longer finds it
@@ -247,5 +248,21 @@ func TestLogTextStaysText(t *testing.T) {
 		issue := s.file(run.URL())
 		s.Pass(time.Minute)
 		watchtest.Holds(t, s.comment(issue), "admin]", "![~admin]", "! {noformat} ")
+	})
+}
+
+func TestRecordedWebhooks(t *testing.T) {
+	scenario(t, func(t *testing.T, s *scene) {
+		s.start()
+		for name, want := range map[string]int{
+			"cloud-webhook-issue-created":        http.StatusAccepted,
+			"cloud-webhook-issue-updated":        http.StatusAccepted,
+			"cloud-webhook-comment-created":      http.StatusAccepted,
+			"dc-webhook-issue-updated-commented": http.StatusAccepted,
+			"dc-webhook-comment-created":         http.StatusNoContent, // it names no issue
+		} {
+			body := watchtest.Payload(t, "jira/"+name+".json")
+			s.deliver(secret, regexp.MustCompile(`"timestamp": ?\d+`).ReplaceAllString(body, fmt.Sprint(`"timestamp":`, s.Now().UnixMilli())), want)
+		}
 	})
 }

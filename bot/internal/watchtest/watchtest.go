@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -181,4 +182,14 @@ func (r *Rig) Index(id, body string, restriction report.Restriction) {
 	bug := &tracker.Bug{ID: id, Title: "An earlier report", Body: body, Status: "New", Created: r.Now().AddDate(0, -1, 0), Restriction: restriction}
 	_, err := r.Bugs.Import(r.t.Context(), slices.Values([]*tracker.Bug{bug}), func(bugs.Tally) {})
 	r.Must(err)
+}
+
+// Payload returns a recorded payload of a real service, and skips the test where those are not at hand.
+func Payload(t *testing.T, name string) string {
+	t.Helper()
+	data, err := os.ReadFile("../../../../shared/data/payloads/" + name)
+	if err != nil {
+		t.Skip("the recorded payloads are not beside the repository")
+	}
+	return string(data)
 }
