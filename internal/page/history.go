@@ -79,7 +79,7 @@ func (g *Group) Page() Page {
 			height = max(height, 0.02)
 		}
 		b := bar{DayCount: d, X: percent((float64(i) + 0.12) * slot), Y: percent(1 - height), Width: percent(0.76 * slot), Height: percent(height)}
-		if (len(g.Trend)-2-i)%7 == 0 {
+		if (len(g.Trend)-3-i)%7 == 0 {
 			b.Middle = percent((float64(i) + 0.5) * slot)
 		}
 		v.Bars = append(v.Bars, b)
