@@ -144,7 +144,7 @@ func (d *Digest) opening() render.Doc {
 	case d.quiet():
 		doc.Add(render.Sentence, title, render.Plainf(": %s passed and none failed.", render.Count(d.Passed, "run")))
 	default:
-		doc.Add(render.Sentence, title, render.Plainf(": %d of %s failed, %s.", d.Failed, render.Count(d.Runs(), "run"), d.Comparison.words()))
+		doc.Add(render.Sentence, title, render.Plainf(": %d of %s failed, %s.", d.Failed, render.Count(d.Runs(), "run"), d.words()))
 		doc.Add(render.Sentence, render.Plain(d.causes()))
 		doc.Add(render.Sentence, render.Plain("Failed "+PhaseWords(d.Phases)+"."))
 		if d.WeekBefore.Runs() == 0 {

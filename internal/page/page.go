@@ -12,6 +12,7 @@ import (
 	"html/template"
 	"io"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -95,22 +96,23 @@ func RunPath(job, buildID string) string {
 
 func functions() template.FuncMap {
 	return template.FuncMap{
-		"count":    render.Count,
-		"number":   func(n int) string { return strings.Fields(render.Count(n, ""))[0] },
-		"clip":     func(width int, s string) string { return render.Clip(render.Clean(s), width) },
-		"text":     text,
-		"web":      web,
-		"shortJob": digest.ShortJob,
-		"phases":   digest.PhaseWords,
-		"runPath":  RunPath,
-		"date":     func(t time.Time) string { return t.UTC().Format("2 Jan 2006") },
-		"day":      func(t time.Time) string { return t.UTC().Format("2 Jan") },
-		"moment":   func(t time.Time) string { return t.UTC().Format("2 Jan 15:04") },
-		"clock":    func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
-		"share":    func(part, whole int) string { return percent(float64(part) / float64(max(whole, 1))) },
-		"words":    func(s any) string { return strings.ReplaceAll(fmt.Sprint(s), "-", " ") },
-		"inc":      func(i int) int { return i + 1 },
-		"tone":     tone,
+		"count":     render.Count,
+		"number":    func(n int) string { return strings.Fields(render.Count(n, ""))[0] },
+		"clip":      func(width int, s string) string { return render.Clip(render.Clean(s), width) },
+		"text":      text,
+		"web":       web,
+		"shortPath": shortPath,
+		"shortJob":  digest.ShortJob,
+		"phases":    digest.PhaseWords,
+		"runPath":   RunPath,
+		"date":      func(t time.Time) string { return t.UTC().Format("2 Jan 2006") },
+		"day":       func(t time.Time) string { return t.UTC().Format("2 Jan") },
+		"moment":    func(t time.Time) string { return t.UTC().Format("2 Jan 15:04") },
+		"clock":     func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
+		"share":     func(part, whole int) string { return percent(float64(part) / float64(max(whole, 1))) },
+		"words":     func(s any) string { return strings.ReplaceAll(fmt.Sprint(s), "-", " ") },
+		"inc":       func(i int) int { return i + 1 },
+		"tone":      tone,
 	}
 }
 
@@ -122,6 +124,15 @@ func text(s string) string {
 		}
 		return r
 	}, s)
+}
+
+// shortPath leaves out the way to a must-gather.
+func shortPath(file string) string {
+	parts := strings.Split(file, "/")
+	if i := slices.IndexFunc(parts, func(p string) bool { return p == "namespaces" || p == "cluster-scoped-resources" }); i > 1 {
+		return "…/" + strings.Join(parts[i:], "/")
+	}
+	return file
 }
 
 // web returns an address if it is one that a browser should follow, and otherwise "".

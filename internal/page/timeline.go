@@ -100,7 +100,7 @@ func (t *timeline) addLanes(marks map[string][]mark) {
 		}
 		delete(marks, e.Subject)
 		if kind, name, ok := strings.Cut(e.Subject, "/"); ok {
-			l.Kind, l.Name = strings.TrimPrefix(kind, "cluster"), name
+			l.Kind, l.Name = strings.NewReplacer("clusteroperator", "operator", "clusterversion", "cluster", "machineconfigpool", "pool").Replace(kind), name
 		}
 		switch {
 		case l.Kind == "node":
