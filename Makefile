@@ -1,9 +1,37 @@
+# One static binary. The race detector needs cgo: make test CGO_ENABLED=1 TESTFLAGS=-race
 export CGO_ENABLED ?= 0
 
-.PHONY: build test
+SCORE := ../shared/tools/score
+DEMO_RUN := examples/logs/periodic-demo-4.19-upgrade-from-stable-4.18-e2e-aws-upgrade/1990676305417142272
 
-build: ## Build bin/lookout
+.PHONY: build demo test lint score bench
+
+build:
 	go build -o bin/lookout ./cmd/lookout
 
-test: ## Run every test
+# Triages the bundled failed upgrade, with no network and no credentials.
+demo: build
+	@rm -f bin/demo.db*
+	bin/lookout bugs import examples/bugs.jsonl --db bin/demo.db
+	bin/lookout triage $(DEMO_RUN) --db bin/demo.db --offline
+
+test:
 	go test $(TESTFLAGS) ./...
+
+lint:
+	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	go build ./...
+	go vet ./...
+	golangci-lint run
+
+# Accuracy on the real data, which is kept beside the repository: docs/accuracy.md.
+score: build
+	@status=0; for set in $(or $(SETS),runs clusters reports logs groups duplicates); do $(SCORE) $$set || status=1; done; exit $$status
+
+# Speed and memory, each beside its baseline: docs/performance.md. It needs ripgrep.
+bench: build
+	-$(SCORE) scan
+	-$(SCORE) gather
+	go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 60m ./...
+
+-include dist.mk

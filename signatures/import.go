@@ -8,21 +8,27 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"gopkg.in/yaml.v3"
 )
 
 // Import converts other tools' rules into signatures: Sippy's symptom JSON, one
-// object or a list, or ci-search URLs, one a line. It returns the rules that it
-// could convert together with an error that names each of the others. They come
+// object or a list, or ci-search URLs, one a line. It appends to drafts the
+// rules that it could convert, and its error names each of the others. They come
 // out as symptoms, since neither tool says whether a match is a cause.
-func Import(data []byte) ([]*Signature, error) {
-	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
-	if len(data) == 0 {
-		return nil, errors.New("it is empty")
+func Import(drafts []*Signature, data []byte) ([]*Signature, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return drafts, err
 	}
-	var drafts []*Signature
+	data = bytes.TrimSpace(data)
+	if len(data) == 0 {
+		return drafts, errors.New("it is empty")
+	}
 	var problems []error
 	keep := func(name string, s *Signature, err error) {
 		if err == nil {
@@ -33,9 +39,12 @@ func Import(data []byte) ([]*Signature, error) {
 		}
 		if err != nil {
 			problems = append(problems, err)
-		} else {
-			drafts = append(drafts, s)
+			return
 		}
+		for id, n := s.ID, 2; slices.ContainsFunc(drafts, func(d *Signature) bool { return d.ID == s.ID }); n++ {
+			s.ID = fmt.Sprintf("%s-%d", id, n)
+		}
+		drafts = append(drafts, s)
 	}
 	if data[0] != '[' && data[0] != '{' {
 		for i, link := range strings.Fields(string(data)) {
@@ -49,7 +58,7 @@ func Import(data []byte) ([]*Signature, error) {
 	}
 	var symptoms []symptom
 	if err := json.Unmarshal(data, &symptoms); err != nil {
-		return nil, fmt.Errorf("not Sippy symptom JSON: %w", err)
+		return drafts, fmt.Errorf("not Sippy symptom JSON: %w", err)
 	}
 	for _, sym := range symptoms {
 		if sym.Label != nil {
