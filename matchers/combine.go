@@ -84,7 +84,8 @@ func Merge(text *report.Report, linked []*report.Report) {
 			if mine == nil && len(linked) == 1 && other.Run != nil {
 				text.Run, text.Verdict = other.Run, other.Verdict
 			}
-		case strength(theirs) > strength(mine) || mine.Fingerprint == theirs.Fingerprint && text.Run == nil:
+		case strength(theirs) > strength(mine) || other.Verdict == report.Failed && text.Verdict != report.Failed ||
+			mine.Fingerprint == theirs.Fingerprint && text.Run == nil:
 			own := slices.DeleteFunc(slices.Clone(text.Causes), func(c report.Cause) bool { return c.Signature == "" && c.Confidence == report.Low })
 			text.Causes = distinct(other.Symptoms, slices.Concat(other.Causes[:1], own))
 			text.Symptoms = distinct(text.Causes, slices.Concat(other.Symptoms, text.Symptoms))

@@ -123,17 +123,14 @@ func (f *Facts) readLog(name string, r io.Reader) (*file, error) {
 	return &file{path: name, logs: []*joblog.Log{log}}, err
 }
 
-// scope says where in a run a file is. A step's files are below artifacts/TARGET/STEP.
+// scope says where in a run a file is.
 func (f *Facts) scope(name string) signatures.Scope {
 	if f.run == nil {
 		return signatures.Scope{File: name}
 	}
 	_, release := namedVersions(f.run.Job)
-	scope := signatures.Scope{File: name, Job: f.run.Job, Release: release}
-	if parts := strings.Split(name, "/"); len(parts) > 3 && parts[0] == "artifacts" && parts[2] != "artifacts" {
-		scope.Step = parts[2]
-	}
-	return scope
+	_, step := stepOf(name)
+	return signatures.Scope{File: name, Step: step, Job: f.run.Job, Release: release}
 }
 
 // Unread records that something could not be read.
@@ -162,7 +159,7 @@ func (f *Facts) FailedSteps() []string {
 	defer f.mu.Unlock()
 	var names []string
 	for _, s := range failedSteps(f.files) {
-		if s.pod != "" && (len(names) == 0 || !s.fallout()) {
+		if len(names) == 0 || !s.fallout() {
 			names = append(names, s.name)
 		}
 	}

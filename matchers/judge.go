@@ -89,7 +89,7 @@ func (f *Facts) verdict(r *report.Report, state *cluster.Judgement, first step) 
 }
 
 // failure tells the cluster's judge what failed and when.
-func failure(first step, tests *testing) cluster.Failure {
+func failure(first step, tests *outcomes) cluster.Failure {
 	var f cluster.Failure
 	if f.From, f.To = tests.window(); f.From.IsZero() {
 		f.From, f.To = first.start, first.end
@@ -110,7 +110,7 @@ func testsFailed(n int, first string) string {
 }
 
 // endChain ends a chain at the tests that its cause failed, unless it is the cluster's, which is whole.
-func endChain(chain, whole, names []string, tests *testing) []string {
+func endChain(chain, whole, names []string, tests *outcomes) []string {
 	failed := slices.DeleteFunc(slices.Clone(tests.failed), func(t testcase.Result) bool { return t.Tally != nil || !slices.Contains(names, t.Name) })
 	if len(failed) == 0 || len(whole) > 0 && slices.Equal(chain, whole) {
 		return chain
@@ -141,7 +141,7 @@ func (f *Facts) prowLeads() []lead.Lead {
 	if f.run == nil || f.run.Description == "" {
 		return nil
 	}
-	p := finding.Passage{File: "prowjob.json", Line: 1, Text: f.run.Description}
+	p := finding.Passage{File: "prowjob.json", Line: f.run.DescriptionLine, Text: f.run.Description}
 	l, known := lead.FromHits(f.catalogue, finding.Applying(f.catalogue.Match(p.Text), f.scope(p.File)), p, nil)
 	if !known {
 		if f.run.Result != report.Errored {
@@ -154,8 +154,11 @@ func (f *Facts) prowLeads() []lead.Lead {
 	return []lead.Lead{l}
 }
 
+// massFailure is how many failed tests point at something that they all met.
+const massFailure = 10
+
 // logLeads returns what the log of the first failed step offers.
-func (f *Facts) logLeads(first step, tests *testing, passing []*Baseline) []lead.Lead {
+func (f *Facts) logLeads(first step, tests *outcomes, passing []*Baseline) []lead.Lead {
 	var own, copies, summary, unclaimed []*joblog.Stretch
 	for _, file := range slices.Backward(f.files) {
 		for _, log := range file.logs {
@@ -198,8 +201,12 @@ func (f *Facts) logLeads(first step, tests *testing, passing []*Baseline) []lead
 		switch l := &leads[i]; {
 		case l.Cause.Signature == "step-timeout" || l.Cause.Signature == "job-interrupted":
 			l.Standing, l.Evidence = lead.Stopped, l.Evidence[:1]
-		case tests.explained && f.run != nil:
-			// A suite's log is full of what its passing tests survived.
+		case !tests.noisy || f.run == nil:
+		case l.Cause.Signature == "monitor-test-failed" && len(tests.failed) == 0:
+			l.Evidence = l.Evidence[:1]
+		case len(tests.failed) >= massFailure && l.Count >= len(tests.failed) && !l.Shallow && !l.Generic && !l.Guess:
+			l.Standing = lead.Condition // many tests do not fail for reasons of their own
+		default:
 			l.Standing = lead.Background
 		}
 	}
@@ -222,7 +229,7 @@ func distinct(others, findings []report.Cause) []report.Cause {
 	return kept
 }
 
-func describeRun(r *report.Report, first step, tests *testing, led []string) {
+func describeRun(r *report.Report, first step, tests *outcomes, led []string) {
 	run := r.Run
 	run.FailedStep = finding.Brief(first.name, report.MaxQuote)
 	run.Phase = phase(run.Job, first, tests, r.Top())

@@ -33,11 +33,22 @@ func (s step) fallout() bool {
 
 func (s step) owns(name string) bool { return name != "" && (name == s.pod || name == s.name) }
 
+// stepOf returns the step that a file of a run belongs to: those are below artifacts/TARGET/STEP.
+func stepOf(name string) (target, step string) {
+	if parts := strings.Split(name, "/"); len(parts) > 3 && parts[0] == "artifacts" && parts[2] != "artifacts" {
+		return parts[1], parts[2]
+	}
+	return "", ""
+}
+
 // failedSteps returns the steps that failed, the one that failed first by itself
 // first. ci-operator's JUnit lists them by name, and its log by the time they ended.
 func failedSteps(files []*file) []step {
 	var all joblog.Steps
 	for _, f := range slices.Backward(files) { // the log comes last by name, and knows the times
+		if target, _ := stepOf(f.path); target != "" {
+			all.Targets = append(all.Targets, target)
+		}
 		for _, log := range f.logs {
 			s := log.Steps
 			all.Failed, all.Blamed = append(all.Failed, s.Failed...), append(all.Blamed, s.Blamed...)
@@ -124,7 +135,7 @@ var (
 )
 
 // phase says in which part of its run a step failed.
-func phase(job string, s step, tests *testing, top *report.Cause) report.Phase {
+func phase(job string, s step, tests *outcomes, top *report.Cause) report.Phase {
 	upgrade := isUpgradeJob(job)
 	switch {
 	case s.name == "":
@@ -156,7 +167,7 @@ func phase(job string, s step, tests *testing, top *report.Cause) report.Phase {
 }
 
 // stage refines a phase by what failed in it.
-func stage(p report.Phase, tests *testing, r *report.Report) string {
+func stage(p report.Phase, tests *outcomes, r *report.Report) string {
 	found := func(ids ...string) bool {
 		return slices.ContainsFunc(slices.Concat(r.Causes[:min(1, len(r.Causes))], r.Symptoms), func(c report.Cause) bool { return slices.Contains(ids, c.Signature) })
 	}

@@ -12,16 +12,17 @@ import (
 	"github.com/prow-lookout/lookout/report"
 )
 
-// testing is what all the files say about a run's tests.
-type testing struct {
+// outcomes is what all the files say about a run's tests.
+type outcomes struct {
 	failed []testcase.Result
 	flaky  []report.Test
 	// nameless are failures in a log that lost their test's name.
 	nameless []testcase.Result
 	// checks are the failed checks that later steps made of the cluster.
 	checks []testcase.Result
-	// explained says that some failed test has a message.
-	explained bool
+	// noisy says that the step's log is full of what passing tests survived, and
+	// that a failed test's message is the better guide.
+	noisy bool
 
 	installStage                              string
 	upgradeBegan, upgradeEnded, upgradeFailed bool
@@ -29,14 +30,14 @@ type testing struct {
 }
 
 // gatherTests reads the JUnit files, and the logs for the tests that those lack.
-func gatherTests(files []*file, first step) *testing {
-	t := new(testing)
+func gatherTests(files []*file, first step) *outcomes {
+	t := new(outcomes)
 	seen := map[string]bool{}
 	add := func(r testcase.Result) {
 		t.upgradeFailed = t.upgradeFailed || isUpgradeTest(r.Suite, r.Name)
 		if !seen[r.Name] {
 			seen[r.Name], t.failed = true, append(t.failed, r)
-			t.explained = t.explained || r.Message != ""
+			t.noisy = t.noisy || r.Message != ""
 		}
 	}
 	var flaky []string
@@ -64,6 +65,7 @@ func gatherTests(files []*file, first step) *testing {
 
 	logged := loggedTests(files)
 	t.children, t.upgradeBegan, t.upgradeEnded = logged.Children, logged.UpgradeBegan, t.upgradeEnded || logged.UpgradeEnded
+	t.noisy = t.noisy || logged.Suite
 	for _, name := range logged.Flaky {
 		if !slices.Contains(flaky, name) {
 			t.flaky, flaky = append(t.flaky, report.Test{Name: name}), append(flaky, name)
@@ -102,6 +104,7 @@ func loggedTests(files []*file) joblog.Tests {
 		for _, log := range f.logs {
 			t := log.Tests
 			all.Failures, all.Blocking = append(all.Failures, t.Failures...), append(all.Blocking, t.Blocking...)
+			all.Suite = all.Suite || t.Suite
 			all.Flaky, all.Children = append(all.Flaky, t.Flaky...), append(all.Children, t.Children...)
 			all.UpgradeBegan, all.UpgradeEnded = all.UpgradeBegan || t.UpgradeBegan, all.UpgradeEnded || t.UpgradeEnded
 		}
@@ -110,7 +113,7 @@ func loggedTests(files []*file) joblog.Tests {
 }
 
 // leads returns what the tests offer as the cause.
-func (t *testing) leads() []lead.Lead {
+func (t *outcomes) leads() []lead.Lead {
 	var leads []lead.Lead
 	for _, r := range t.failed {
 		if r.Message == "" {
@@ -130,7 +133,7 @@ func (t *testing) leads() []lead.Lead {
 }
 
 // list returns the failed tests, with those named in first before the others.
-func (t *testing) list(first []string) []report.Test {
+func (t *outcomes) list(first []string) []report.Test {
 	led := map[string]bool{}
 	for _, name := range first {
 		led[name] = true
@@ -147,7 +150,7 @@ func (t *testing) list(first []string) []report.Test {
 }
 
 // window returns when the failed tests ran, or zeros unless all of them say.
-func (t *testing) window() (from, to time.Time) {
+func (t *outcomes) window() (from, to time.Time) {
 	for _, r := range t.failed {
 		if r.Start.IsZero() || r.End.IsZero() {
 			return time.Time{}, time.Time{}
@@ -163,7 +166,7 @@ func (t *testing) window() (from, to time.Time) {
 }
 
 // childRuns returns the runs that an aggregated job judged, first those in which the named test failed.
-func (t *testing) childRuns(test string) []string {
+func (t *outcomes) childRuns(test string) []string {
 	var runs []string
 	for _, r := range t.failed {
 		if r.Tally != nil && r.Name == test {

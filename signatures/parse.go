@@ -93,7 +93,7 @@ func yamlProblem(file string, err error) error {
 		}
 		located, ok := strings.CutPrefix(m, "line ")
 		if !ok {
-			located = "1: " + m // the library numbers no mistake in the first line
+			located = " " + m
 		}
 		problems = append(problems, fmt.Errorf("%s:%s", file, located))
 	}

@@ -41,7 +41,7 @@
   category: infra
   component: test-platform
   match: '0/\d+ nodes are available:.*?(?P<reason>Insufficient [a-z]+)'
-  any: ['pod pending for more than', 'Pod scheduling timeout', 'didn''t start running within', 'events for Pod']
+  any: ['pod pending for more than', 'Pod scheduling timeout', 'didn''t start running within', 'events for Pod', &event '(?m)^\* \S+Z \d+x ']
   retry: true
   explains: [ci-pod-pending, unschedulable, release-import-failed, image-build-failed]
   next: Retry. If it keeps happening, tell the Test Platform team which build cluster it was.
@@ -49,9 +49,34 @@
     match: ['pod pending for more than 1h0m0s: 0/40 nodes are available: 12 Insufficient memory, 28 node(s) had untolerated taint.']
     miss: ['0/6 nodes are available: 3 Insufficient memory.']
 
+- id: ci-pod-no-sandbox
+  title: A build farm node could not create a CI pod's sandbox
+  role: cause
+  category: infra
+  component: test-platform
+  match: 'x kubelet: Failed to create pod sandbox'
+  any: [*event]
+  retry: true
+  explains: [ci-pod-pending, runtime-overloaded, sandbox-failed]
+  next: Retry. If it keeps happening, tell the Test Platform team which node it was.
+  examples:
+    match: ['* 2024-03-01T10:00:00Z 4x kubelet: Failed to create pod sandbox: rpc error: code = DeadlineExceeded']
+
+- id: ci-pod-no-image
+  title: A CI pod could not pull its image
+  role: cause
+  category: infra
+  component: test-platform
+  match: 'x kubelet: Failed to pull image'
+  any: [*event]
+  explains: [ci-pod-pending, image-pull-failed]
+  next: Read the registry's error in the message. Retry unless it says that the image does not exist.
+  examples:
+    match: ['* 2024-03-01T10:00:00Z 4x kubelet: Failed to pull image "registry.example.com/ci/tests": EOF']
+
 - id: ci-pod-pending
   title: A CI pod never started on the build farm
-  role: cause
+  role: symptom
   category: infra
   component: test-platform
   match: ['pod pending for more than', 'didn''t start running within', 'Pod (?:pending|scheduling) timeout']
@@ -98,21 +123,26 @@
     match: ['Pod can not be created: create pod in cluster build01: etcdserver: leader changed', 'failed to create or restart unit pod: unable to create pod']
 
 - id: build-farm-dns
-  title: DNS failed in the build farm, not in the cluster under test
+  title: DNS failed in CI, not in the cluster under test
   role: cause
   category: infra
   component: test-platform
   match:
     - 'likely a problem in cluster running tests, not the cluster under test'
     - 'lookup api\.ci-op-[\w.-]+ on 172\.30\.0\.10:53: read udp \S+ i/o timeout'
+    # These names always exist, so it is the resolver that failed.
+    - 'Could not resolve host:? [\w.-]*(?:github\.com|google(?:apis)?\.com|quay\.io|openshift\.com|redhat\.com)\b'
+    - 'host=''[\w.-]*(?:github\.com|googleapis\.com|microsoftonline\.com|azure\.com)''.{0,400}Name or service not known'
   transient: true
   retry: true
-  explains: [dns-timeout, disruption, mass-test-failures]
+  explains: [dns-timeout, download-host-unresolved, disruption, mass-test-failures]
   next: Retry. If other jobs on the same build cluster show it, tell the Test Platform team.
   examples:
     match:
       - 'DNS lookup timeouts began (likely a problem in cluster running tests, not the cluster under test)'
       - 'lookup api.ci-op-abcd1234.example.com on 172.30.0.10:53: read udp 10.0.0.7:4000->172.30.0.10:53: i/o timeout'
+      - 'fatal: unable to access ''https://github.com/a/b/'': Could not resolve host: github.com'
+      - 'HTTPSConnectionPool(host=''storage.googleapis.com'', port=443): Max retries exceeded ([Errno -2] Name or service not known)'
 
 - id: download-host-unresolved
   title: A download failed because {host} did not resolve
@@ -192,12 +222,25 @@
   examples:
     match: ['the build src-amd64 failed after 40s with reason PushImageToRegistryFailed: Failed to push the image to the registry.']
 
+- id: input-image-missing
+  title: The image {image} that the job needs does not exist
+  role: cause
+  category: infra
+  component: test-platform
+  match: 'dockerimage\.image\.openshift\.io "(?P<image>[^"]+)" not found'
+  identity: [image]
+  explains: [release-import-failed]
+  next: Check that the image is promoted or mirrored for this release, or correct base_images.
+  examples:
+    match: ['unable to import tag with message Internal error occurred: dockerimage.image.openshift.io "quay.io/example/ci:tools" not found']
+
 - id: release-import-failed
-  title: The release payload could not be imported
+  title: A release payload or an input image could not be imported
   role: cause
   category: infra
   component: test-platform
   match: ['unable to import \S+ release image', 'failed to (?:wait for importing imagestreamtags|reimport the tag)', 'failed to resolve release \w+']
+  generic: true
   retry: true
   next: Retry. If it fails again, check that the payload has not been pruned.
   examples:

@@ -113,6 +113,15 @@
   examples:
     match: ['/bin/bash: line 12: yq: command not found']
 
+- id: broken-pipe-exit
+  title: A script died of SIGPIPE (exit status 141)
+  role: cause
+  match: ['make(?:\[\d+\])?: \*\*\* .* Error 141', 'command: exit status 141']
+  generic: true
+  next: Look for a pipe into "head" or "grep -q" under "set -o pipefail".
+  examples:
+    match: ['make: *** [verify] Error 141', 'failed to execute wrapped command: exit status 141']
+
 - id: segmentation-fault
   title: A program crashed with a segmentation fault
   role: cause

@@ -44,6 +44,18 @@
   examples:
     match: ['level=error msg=The bootstrap machine failed to download the release image']
 
+- id: bootkube-stage-failed
+  title: The bootstrap machine's {service} service failed at stage {stage}
+  role: symptom
+  category: install
+  component: installer
+  match: 'The (?P<service>[\w-]+) service failed at stage "(?P<stage>[\w-]+)"'
+  identity: [service, stage]
+  explains: [bootstrap-failed, api-never-came-up]
+  next: Read the journal of {service} in the installer's log bundle.
+  examples:
+    match: ['The bootkube service failed at stage "wait-for-ceo"']
+
 - id: cluster-not-initialized
   title: The cluster's operators did not all come up
   role: symptom
@@ -58,14 +70,19 @@
       - 'Error checking cluster operator Progressing status: "context deadline exceeded"'
 
 - id: operator-status-dump
-  title: "Cluster operator {operator}: {condition} is {status} ({reason})"
-  role: wrapper
+  title: "Operator {operator} ended with {condition}={status} ({reason})"
+  role: symptom
   category: install
   component: "{operator}"
-  match: 'Cluster operator (?P<operator>[a-z-]+) (?P<condition>\w+) is (?P<status>True|False|Unknown) with (?P<reason>[\w:]*\w)'
+  match:
+    - 'Cluster operator (?P<operator>[a-z-]+) (?P<condition>Degraded) is (?P<status>True) with (?P<reason>\w+)'
+    - 'Cluster operator (?P<operator>[a-z-]+) (?P<condition>Available) is (?P<status>False) with (?P<reason>\w+)'
   identity: [operator, reason]
+  explains: [bootstrap-failed, cluster-not-initialized]
+  next: Read the rest of the condition's message, then the logs of {operator} in the log bundle or must-gather.
   examples:
-    match: ['Cluster operator dns Degraded is True with DNSDegraded: DNS default is degraded']
+    match: ['Cluster operator dns Degraded is True with DNSDegraded: DNS default is degraded', 'Cluster operator dns Available is False with DNSUnavailable: no pods']
+    miss: ['Cluster operator dns Progressing is True with DNSReportsProgressingIsTrue: Have 0 pods']
 
 - id: machines-not-provisioned
   title: The cloud did not provision the control-plane machines in time

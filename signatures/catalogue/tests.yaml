@@ -102,13 +102,23 @@
   examples:
     match: ['Mass test failures detected: 42 failures (threshold: 10)', '[Jira:"Test Framework"] there should not be mass test failures']
 
+- id: monitor-test-failed
+  title: A monitor test failed, and the log does not say which
+  role: symptom
+  category: test
+  match: ['failed due to a MonitorTest failure', 'failed because an invariant was violated']
+  generic: true
+  next: Read e2e-monitor-tests*.xml among the step's artifacts.
+  examples:
+    match: ['error: failed due to a MonitorTest failure', 'error: failed because an invariant was violated']
+
 - id: suite-failed
   title: The test suite reports failures
   role: wrapper
   category: test
-  match: ['\d+ (?:blocking )?fail, (?:\d+ informing fail, )?\d+ pass', 'failed due to a MonitorTest failure', 'failed because an invariant was violated', 'Some tests failed aggregation', 'Ginkgo exit error \d+']
+  match: ['\d+ (?:blocking )?fail, (?:\d+ informing fail, )?\d+ pass', 'Some tests failed aggregation', 'Ginkgo exit error \d+']
   examples:
-    match: ['error: 2 fail, 30 pass, 2 skip (1h)', 'failed due to a MonitorTest failure', 'failed because an invariant was violated', 'Some tests failed aggregation.', 'Ginkgo exit error 1: exit with code 1']
+    match: ['error: 2 fail, 30 pass, 2 skip (1h)', 'Some tests failed aggregation.', 'Ginkgo exit error 1: exit with code 1']
 
 - id: aggregation-too-few-runs
   title: Too few child runs gave results to aggregate

@@ -5,16 +5,18 @@
   role: symptom
   category: cluster
   component: "{operator}"
-  match: 'Cluster operators? (?P<operator>[a-z-]+(?:, [a-z-]+)*) (?:is|are) (?:degraded|reporting a failure)'
+  match:
+    - 'Cluster operators? (?P<operator>[a-z-]+(?:, [a-z-]+)*) (?:is|are) (?:degraded|reporting a failure)'
+    - '^Operator upgrade (?P<operator>[a-z-]+)$' # the test that fails when it is
   identity: [operator]
   transient: true
   explains: [operators-overdue, upgrade-did-not-complete, cluster-not-initialized, wait-timed-out]
   next: Read the message of the operator's Degraded condition.
   examples:
-    match: ['Cluster operator dns is degraded', 'Cluster operators dns, etcd are degraded']
+    match: ['Cluster operator dns is degraded', 'Cluster operators dns, etcd are degraded', 'Operator upgrade dns']
 
 - id: operator-unavailable
-  title: "Not available: cluster operator {operator}"
+  title: "Operators not available: {operator}"
   role: symptom
   category: cluster
   component: "{operator}"
@@ -37,6 +39,17 @@
   next: Read the Progressing and Degraded conditions of {operator}.
   examples:
     match: ['wait has exceeded 40 minutes for these operators: network', 'Working towards 4.19.2: waiting on network over 30 minutes which is longer than expected']
+
+- id: operator-still-updating
+  title: An operator is still working towards the new version
+  role: symptom
+  category: upgrade
+  match: 'Operator Progressing=True \('
+  transient: true
+  generic: true
+  next: Read that operator's log.
+  examples:
+    match: ['Operator Progressing=True (): Working towards 4.19.2']
 
 - id: manifest-refused
   title: The update cannot apply {kind} {name}

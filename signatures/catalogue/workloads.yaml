@@ -56,7 +56,7 @@
   role: cause
   category: cluster
   match:
-    - '0/\d+ nodes are available:.{0,400}?(?P<reason>Insufficient [a-z/.-]*[a-z]|didn''t match pod anti-affinity rules|had volume node affinity conflict|didn''t have free ports|unbound immediate PersistentVolumeClaims)'
+    - '0/\d+ nodes are available:.{0,400}?(?P<reason>Insufficient [a-z/.-]*[a-z]|Too many pods|didn''t match pod anti-affinity rules|had volume node affinity conflict|didn''t have free ports|unbound immediate PersistentVolumeClaims)'
     - '0/\d+ nodes are available: \d+ (?P<reason>[^,.]{1,90})'
   identity: [reason]
   transient: true
@@ -172,13 +172,13 @@
   title: An aggregated API is not available
   role: symptom
   category: cluster
-  match: 'apiservices\.apiregistration\.k8s\.io/\S+: not available'
+  match: ['apiservices\.apiregistration\.k8s\.io/\S+: not available', &aggregated 'could not find the requested resource \(\w+ \w+\.(?:route|image|build|apps|oauth|project|template|user|authorization)\.openshift\.io']
   transient: true
   generic: true
-  explains: [operator-unavailable]
+  explains: [operator-unavailable, monitoring-rollout-failed]
   next: Check the pods that serve it, and the pod network from the masters.
   examples:
-    match: ['APIServicesAvailable: apiservices.apiregistration.k8s.io/v1.apps.openshift.io: not available: endpoints have no addresses']
+    match: ['the server could not find the requested resource (post routes.route.openshift.io)', 'APIServicesAvailable: apiservices.apiregistration.k8s.io/v1.apps.openshift.io: not available: endpoints have no addresses']
 
 - id: webhook-failing
   title: The admission webhook {webhook} cannot be called
@@ -200,7 +200,7 @@
     - 'the server could not find the requested resource \((?:get|post|put|patch|delete) (?P<resource>[\w-]+)'
     - '[tT]he server doesn''t have a resource type "(?P<resource>[\w-]+)'
     - 'no matches for kind "(?P<resource>\w+)" in (?:version|group)'
-  none: ['requested resource \(\w+ (?:pods|nodes|services) ']
+  none: ['requested resource \(\w+ (?:pods|nodes|services) ', *aggregated]
   identity: [resource]
   transient: true
   explains: [container-back-off, probe-failed, manifest-refused]
@@ -236,6 +236,28 @@
   next: Check that the account's role grants this, and that it is applied before it is needed.
   examples:
     match: ['pods is forbidden: User "system:serviceaccount:shop:web" cannot list resource "pods" in API group ""']
+
+- id: quota-not-computed
+  title: Resource quotas have no status, so nothing can be created under them
+  role: cause
+  category: cluster
+  component: kube-controller-manager
+  match: 'is forbidden: status unknown for quota'
+  transient: true
+  next: Read kube-controller-manager's log for an API that its quota controller cannot list.
+  examples:
+    match: ['pods "web" is forbidden: status unknown for quota: compute, resources: pods']
+
+- id: pull-secret-not-issued
+  title: Service accounts are not getting their image pull secrets
+  role: symptom
+  category: cluster
+  component: openshift-controller-manager
+  match: 'Waiting for service account "[^"]+" secrets \(\) to include dockercfg'
+  transient: true
+  next: Check that openshift-controller-manager was available at this time.
+  examples:
+    match: ['Waiting for service account "default" secrets () to include dockercfg ...']
 
 - id: pod-security-refused
   title: A pod is refused by its security constraints

@@ -52,11 +52,12 @@ func Leads(stretches []*Stretch, passing []*Printed) []lead.Lead {
 			leads = append(leads, l)
 		}
 	}
-	if slices.ContainsFunc(stretches, func(s *Stretch) bool { return s.inRun }) && slices.ContainsFunc(suspects, alarms) {
+	inRun := slices.ContainsFunc(stretches, func(s *Stretch) bool { return s.inRun })
+	if inRun && slices.ContainsFunc(suspects, alarms) {
 		// A step cleans up after it fails, so being near its end does not make a line suspect.
 		suspects = slices.DeleteFunc(suspects, func(s Suspect) bool { return !alarms(s) })
 	}
-	if len(stretches) > 1 {
+	if inRun {
 		slices.SortStableFunc(suspects, func(a, b Suspect) int { return cmp.Compare(b.Score, a.Score) })
 	}
 	return WithSuspects(leads, suspects)

@@ -1,6 +1,7 @@
 package joblog
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 
@@ -25,6 +26,8 @@ type Stretch struct {
 	ranker   *suspect.Ranker
 	suspects []Suspect
 	lastLine int
+	// operator is the last one whose condition was printed.
+	operator string
 }
 
 // A tally is the lines of a stretch that show one finding.
@@ -47,14 +50,22 @@ type Suspect struct {
 const (
 	maxTallies = 300
 	// suspectsKept leaves some over after wrappers and what passing runs print are dropped.
-	suspectsKept = 12
+	suspectsKept = 24
 	stackLines   = 40
 	// quietly is the standing that a suspect loses by not being logged as an error.
 	quietly = 4
+	// quietOdds is what it loses of its score, which counts among a run's suspects.
+	quietOdds = 1.5
 )
 
 // loud matches a line that was logged as an error.
 var loud = regexp.MustCompile(`^.{0,60}?(?:level=(?:error|fatal)|\b(?:ERROR|FATAL|FAILED|FAIL)\b|ERRO\[|FATA\[|\b(?:[eE]rror|[fF]atal|panic)(?: from server.*)?: )|^F\d{4} `)
+
+// klogError is not loud: controllers log such lines while all is well.
+var klogError = regexp.MustCompile(`^\s*E\d{4} \d\d:`)
+
+// controllerLine matches a later line of an operator's condition as the installer prints it.
+var controllerLine = regexp.MustCompile(`^level=\w+ msg=\w+(?:Degraded|Available): `)
 
 func newStretch(step string) *Stretch {
 	return &Stretch{Step: step, byKey: map[string]*tally{}, ranker: suspect.New()}
@@ -65,6 +76,7 @@ func (s *Stretch) add(l *Log, block []byte, firstLine int) {
 	s.Printed.Add(block)
 	s.lastLine = firstLine + lineCount(block)
 	finding.ScanBlock(l.catalogue, l.scope, block, firstLine, func(line *finding.Line) {
+		s.operator = cmp.Or(lead.Operator(line.Text), s.operator)
 		best, ok := finding.Best(l.catalogue, line.Hits)
 		if !ok || best.Signature.Role == signatures.Wrapper {
 			return
@@ -84,6 +96,9 @@ func (s *Stretch) add(l *Log, block []byte, firstLine int) {
 			p.Line = l.sourceLine(p.Line)
 			t.lead, _ = lead.FromHits(l.catalogue, line.Hits, p, func() []finding.Passage { return l.locate(line.Following(stackLines)) })
 			t.line, t.loud = line.Text, isLoud
+			if t.lead.About == "" && controllerLine.MatchString(line.Text) {
+				t.lead.About = s.operator
+			}
 		}
 		t.lead.Count, t.lastLine = count, line.Line
 	})
@@ -126,13 +141,14 @@ func Judge(c *signatures.Catalogue, scope signatures.Scope, line suspect.Line, p
 		l.Guess = true // without its stack it would pass for another crash than its tally's
 	}
 	l.Standing = lead.Background
-	if line.Alarming && !line.Wrapper {
+	score := line.Score
+	if isLoud := loud.MatchString(p.Text) || klogError.MatchString(p.Text); (line.Alarming || isLoud) && (!line.Wrapper || !l.Generic) {
 		l.Standing = lead.Logged
-		if !loud.MatchString(p.Text) {
-			l.Standing -= quietly
+		if !isLoud {
+			l.Standing, score = l.Standing-quietly, score-quietOdds
 		}
 	}
-	return Suspect{Lead: l, Score: line.Score, line: p.Text}, true
+	return Suspect{Lead: l, Score: score, line: p.Text}, true
 }
 
 func identity(l lead.Lead) []string {

@@ -18,6 +18,8 @@ type Tests struct {
 	Flaky    []string
 	// Children links the runs that an aggregated job judged.
 	Children []string
+	// Suite says that openshift-tests ran tests, and so logged all that they survived.
+	Suite bool
 	// UpgradeBegan and UpgradeEnded say how far openshift-tests got.
 	UpgradeBegan, UpgradeEnded bool
 
@@ -78,6 +80,7 @@ var testMarks = []mark{
 			remember(&l.Tests.Children, at.groups[1])
 		}
 	}},
+	{`^Writing JUnit report to `, func(l *Log, _ *place) { l.Tests.Suite = true }},
 	{`Starting upgrade to version=`, func(l *Log, _ *place) { l.Tests.UpgradeBegan = true }},
 	{`Completed upgrade to `, func(l *Log, _ *place) { l.Tests.UpgradeEnded = true }},
 }

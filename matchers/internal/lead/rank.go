@@ -58,6 +58,30 @@ func (l *Lead) depth() float64 {
 	return knownSymptom
 }
 
+// controlPlane lists the operators that all others depend on, the furthest upstream first.
+var controlPlane = []string{"network", "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "machine-config", "openshift-apiserver"}
+
+// upstream is a little weight that decides between operators which fail together.
+func (l *Lead) upstream() float64 {
+	if i := slices.Index(controlPlane, l.About); i >= 0 {
+		return float64(len(controlPlane)-i) / 2
+	}
+	return 0
+}
+
+// demoteDependants sets aside what other operators say while bootstrap has not
+// completed: with no control plane and no workers, none of them can be well.
+func demoteDependants(nodes []*node) {
+	if !slices.ContainsFunc(nodes, func(n *node) bool { return n.Cause.Signature == "bootstrap-failed" }) {
+		return
+	}
+	for _, n := range nodes {
+		if n.About != "" && !slices.Contains(controlPlane, n.About) && !n.Judged {
+			n.Standing = Background
+		}
+	}
+}
+
 // explains reports whether effect follows from l.
 func (l *Lead) explains(c *signatures.Catalogue, effect *Lead) bool {
 	if l == effect || l.Guess || l.Judged && l.Confidence == report.Low {
@@ -102,6 +126,7 @@ type node struct {
 // Rank orders leads. Those of equal weight stay in the order given.
 func Rank(c *signatures.Catalogue, leads []Lead) Ranking {
 	nodes := merge(leads)
+	demoteDependants(nodes)
 	link(c, nodes)
 	for _, n := range nodes {
 		// A lead stands nearly as high as anything that it explains.
@@ -116,7 +141,7 @@ func Rank(c *signatures.Catalogue, leads []Lead) Ranking {
 				count += len(e.Tests)
 			}
 		}
-		n.weight = float64(standing) + n.depth() + min(perDoubling*math.Log2(float64(max(count, 1))), maxSupport) + float64(min(perEffect*reach, maxReach))
+		n.weight = float64(standing) + n.depth() + n.upstream() + min(perDoubling*math.Log2(float64(max(count, 1))), maxSupport) + float64(min(perEffect*reach, maxReach))
 	}
 	slices.SortStableFunc(nodes, func(a, b *node) int { return cmp.Compare(b.weight, a.weight) })
 	roots := slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return n.caused })
@@ -214,7 +239,7 @@ func (n *node) confidence(roots []*node) report.Confidence {
 		}
 	}
 	switch {
-	case n.Guess || n.Standing <= Background && len(n.effects) == 0 || n.Generic && n.Shallow:
+	case n.Guess || n.Standing <= Background && len(n.effects) == 0 || n.depth() == commonplace && n.Shallow:
 		return report.Low
 	case n.Judged && (margin >= 0 || n.Confidence != report.High):
 		return n.Confidence
@@ -222,7 +247,7 @@ func (n *node) confidence(roots []*node) report.Confidence {
 		return report.Medium
 	case n.Signature == nil && (n.Standing < Monitor || margin < 2*clearMargin):
 		return report.Medium
-	case n.Signature != nil && n.Signature.Transient && n.Standing <= Logged && len(n.effects) == 0:
+	case n.Signature != nil && n.Signature.Transient && len(n.Tests) == 0 && margin < 2*clearMargin:
 		return report.Medium
 	}
 	return report.High

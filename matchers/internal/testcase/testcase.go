@@ -99,7 +99,8 @@ func (f *Failure) byName(c *signatures.Catalogue, scope signatures.Scope) lead.L
 	hits := finding.Applying(c.Match(f.Name.Text), scope)
 	// A name describes a failure that must not happen, so only a symptom is taken from it.
 	hits = slices.DeleteFunc(hits, func(h signatures.Hit) bool {
-		return h.Signature.Role != signatures.Symptom || h.Signature.Category != report.Tests
+		whole := h.End-h.Start == len(f.Name.Text)
+		return h.Signature.Role != signatures.Symptom || h.Signature.Category != report.Tests && !whole
 	})
 	if l, ok := lead.FromHits(c, hits, f.Name, nil); ok {
 		return l
