@@ -37,7 +37,7 @@ func (ticket) Kind() string { return "ticket" }
 // Run works until ctx ends. Work that is then running gets Options.Grace to
 // finish, and is otherwise handed back. Run calls started once it takes work.
 func (q *Queue) Run(ctx context.Context, started func()) error {
-	var driver riverdriver.Driver[*sql.Tx] = riversqlite.New(q.db.Writer)
+	var driver riverdriver.Driver[*sql.Tx] = unlistening{riversqlite.New(q.db.Writer)}
 	if q.db.Postgres {
 		driver = riverdatabasesql.New(q.db.Writer)
 	}
@@ -60,6 +60,13 @@ func (q *Queue) Run(ctx context.Context, started func()) error {
 	return nil
 }
 
+// unlistening hides the SQLite driver's listener, which polls a table twenty
+// times a second. Without one, River wakes its workers itself after an insert.
+type unlistening struct{ *riversqlite.Driver }
+
+func (unlistening) SupportsListener() bool     { return false }
+func (unlistening) SupportsListenNotify() bool { return false }
+
 func (q *Queue) riverConfig() *river.Config {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[ticket]) error {
@@ -75,7 +82,7 @@ func (q *Queue) riverConfig() *river.Config {
 	}
 	return &river.Config{
 		Queues: queues, Workers: workers, Logger: slog.New(warnings{q.opts.Logger.Handler()}),
-		PollOnly: true, FetchCooldown: cooldown, FetchPollInterval: time.Second,
+		FetchCooldown: cooldown, FetchPollInterval: time.Second,
 		JobTimeout: -1, MaxAttempts: 1, SoftStopTimeout: q.opts.Grace,
 		CompletedJobRetentionPeriod: 10 * time.Minute, DiscardedJobRetentionPeriod: 10 * time.Minute,
 	}

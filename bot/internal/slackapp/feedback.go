@@ -17,6 +17,7 @@ import (
 	"github.com/prow-lookout/lookout/internal/history"
 	"github.com/prow-lookout/lookout/internal/redact"
 	"github.com/prow-lookout/lookout/internal/render"
+	"github.com/prow-lookout/lookout/matchers"
 	"github.com/prow-lookout/lookout/report"
 )
 
@@ -124,7 +125,7 @@ func (a *App) link(ctx context.Context, p press, card *slackpost.Card, key strin
 func (a *App) undoLink(ctx context.Context, p press, card *slackpost.Card) error {
 	var ids []string
 	for _, bug := range card.Bugs {
-		if err := a.Bugs.Undo(ctx, *card.Cause, bug.ID, p.who()); err != nil {
+		if err := a.Bugs.Undo(ctx, *card.Cause, bug.ID, p.who()); err != nil && !errors.Is(err, bugs.ErrNothingToUndo) {
 			return err
 		}
 		ids = append(ids, bug.ID)
@@ -146,7 +147,7 @@ func (a *App) mute(ctx context.Context, p press, card *slackpost.Card, key strin
 
 // draftSignature proposes a signature, and says how it would have fared.
 func (a *App) draftSignature(ctx context.Context, p press, card *slackpost.Card) error {
-	yaml, pattern := "", ""
+	yaml, pattern := matchers.Draft(*card.Cause)
 	compiled, err := regexp.Compile(pattern)
 	if pattern == "" || err != nil {
 		return a.tell(ctx, p, "This failure has too little text of its own to make a signature from.")

@@ -78,7 +78,7 @@ func (a *App) targets(c content) []target {
 	// Beside a bug's key it takes more to be a paste, or "why did KEY-1 fail?" would be one.
 	if fenced && quotesFailure || len(targets) == 0 && (fenced || quotesFailure) {
 		// A fence may share a line with the first and the last line of what it holds.
-		targets = append(targets, target{Paste: strings.ReplaceAll(c.Text, "```", "\n```\n")})
+		targets = append(targets, target{Paste: strings.ReplaceAll(c.Text, "```", "\n") + "\n"})
 	}
 	return targets
 }

@@ -176,7 +176,7 @@ func (a *App) triage(ctx context.Context, t task, partial func(*report.Report)) 
 	case t.File != nil:
 		return a.triageUpload(ctx, t.File.ID, opts)
 	}
-	return a.Pipeline.Text(ctx, "message", strings.NewReader(t.Paste), opts)
+	return a.Pipeline.Text(ctx, "your message", strings.NewReader(t.Paste), opts)
 }
 
 var errDownload = errors.New("the download from Slack failed")
