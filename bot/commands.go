@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/prow-lookout/lookout/bot/internal/outbox"
 	"github.com/prow-lookout/lookout/bot/internal/digests"
 	"github.com/prow-lookout/lookout/bot/internal/githubpr"
+	"github.com/prow-lookout/lookout/bot/internal/outbox"
 	"github.com/prow-lookout/lookout/bot/internal/prowwatch"
 	"github.com/prow-lookout/lookout/bot/internal/queue"
 	"github.com/prow-lookout/lookout/bot/internal/slackpost"

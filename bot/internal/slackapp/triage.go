@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/prow-lookout/lookout/bot/internal/queue"
 	"github.com/prow-lookout/lookout/bot/internal/slackpost"
 	"github.com/prow-lookout/lookout/fetchers/prow"
+	"github.com/prow-lookout/lookout/fetchers/tree"
 	"github.com/prow-lookout/lookout/internal/pipeline"
 	"github.com/prow-lookout/lookout/internal/redact"
 	"github.com/prow-lookout/lookout/internal/render"
@@ -23,6 +25,8 @@ const (
 	longestRun = 24 * time.Hour
 	// A run that is going is looked at ever less often, within these bounds.
 	soonestLook, latestLook = 2 * time.Second, time.Minute
+	// rereads is how often a report with gaps is made again before it stands.
+	rereads = 3
 )
 
 // A task is the triage of one target, and the post that answers it.
@@ -54,13 +58,27 @@ func (t task) meanwhile(d render.Doc) outbox.Post {
 	return post
 }
 
+// provisional returns an answer that a better one will replace. It has no buttons.
+func (t task) provisional(r *report.Report) outbox.Post {
+	post := t.meanwhile(render.Summary(r))
+	post.About = append(post.About, outbox.About(r)...)
+	return post
+}
+
+var errCutShort = errors.New("part of the input was not read, because a service did not answer")
+
+// worthRereading reports whether a passing fault kept something out of r.
+func worthRereading(req queue.Request[task], r *report.Report) bool {
+	return req.Failures < rereads && slices.ContainsFunc(r.Unread, func(u report.Unread) bool {
+		return strings.Contains(u.Why, tree.ErrUnavailable.Error())
+	})
+}
+
 // answer triages what a person asked about. Whatever happens, they are told.
 func (a *App) answer(ctx context.Context, req queue.Request[task]) error {
 	t := req.Args
 	r, err := a.triage(ctx, t, func(early *report.Report) {
-		post := t.meanwhile(render.Summary(early))
-		post.About = append(post.About, outbox.About(early)...)
-		_ = a.Outbox.Put(ctx, post) // the full answer follows either way
+		_ = a.Outbox.Put(ctx, t.provisional(early)) // the full answer follows either way
 	})
 	switch wait := a.wait(req, r, err); {
 	case ctx.Err() != nil:
@@ -79,6 +97,8 @@ func (a *App) answer(ctx context.Context, req queue.Request[task]) error {
 		return err
 	case err != nil:
 		return a.Outbox.Put(ctx, t.finally(apology(t.name(), err)))
+	case worthRereading(req, r):
+		return errors.Join(errCutShort, a.Outbox.Put(ctx, t.provisional(r)))
 	}
 	return a.Outbox.Put(ctx, a.summary(t, r))
 }
@@ -113,6 +133,8 @@ func (a *App) volunteer(ctx context.Context, req queue.Request[task]) error {
 	case err != nil:
 		a.Logger.Info("not answered unasked", "channel", t.Channel, "about", t.name(), "why", err)
 		return nil
+	case worthRereading(req, r):
+		return errCutShort
 	case !worthSaying(t, r):
 		return nil
 	}
