@@ -13,6 +13,7 @@ import (
 	"github.com/prow-lookout/lookout/fetchers/tracker"
 	"github.com/prow-lookout/lookout/internal/gcstest"
 	"github.com/prow-lookout/lookout/internal/pipeline"
+	"github.com/prow-lookout/lookout/internal/trackertest"
 	"github.com/prow-lookout/lookout/report"
 )
 
@@ -145,4 +146,30 @@ func TestRestrictedBug(t *testing.T) {
 	if r := w.must(triage(bug, staff, partners)); r.Restriction != partners || strings.Contains(fmt.Sprint(r), "show up") {
 		t.Errorf("a report for partners holds what is for staff: %+v", r)
 	}
+}
+
+func TestAttachmentOnEveryTracker(t *testing.T) {
+	lib, err := library()
+	if err != nil {
+		t.Fatal(err)
+	}
+	trackertest.Each(t, func(t *testing.T, s *trackertest.Server) {
+		s.Issues = []*trackertest.Issue{{Number: 1, Title: "The nightly is red", File: staticPod, Created: ended, Updated: ended}}
+		trackers, err := tracker.Open(s.Config())
+		if err != nil {
+			t.Fatal(err)
+		}
+		bug, err := ref.ParseBug(s.ID(1))
+		if err != nil {
+			t.Fatal(err)
+		}
+		p := pipeline.New(pipeline.Parts{Config: s.Config(), Signatures: lib, Trackers: trackers})
+		r, err := p.Bug(t.Context(), bug, pipeline.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if e := blames(t, r, "didn't show up"); e.File != "build.log" || r.Input != s.ID(1) {
+			t.Errorf("input %q, evidence %+v", r.Input, e)
+		}
+	})
 }
