@@ -39,7 +39,7 @@ type series struct {
 type sample struct {
 	at   time.Time
 	line int
-	// text holds the line at text[from:to], among those that the signature needs to see with it.
+	// text holds the line at text[from:to], among the lines around it.
 	text     []byte
 	from, to int
 }
@@ -52,7 +52,8 @@ const (
 	// maxSample bounds a sample, and maxTail the end of a log.
 	maxSample = 16 << 10
 	maxTail   = 3 << 10
-	nearLines = 10
+	// contextLines is how many lines on each side of a sample are shown with it.
+	contextLines = 3
 )
 
 // A sieve finds the lines that may show a cause or belong on the timeline.
@@ -194,7 +195,9 @@ func (l *logReader) sample(signature *signatures.Signature, pattern int, block [
 		next.from, next.to = from, min(to, from+maxSample)
 		to = next.to
 	} else if len(signature.All)+len(signature.Any) > 0 {
-		from, to = around(block, from, to)
+		from, to = around(block, from, to, signatures.NearLines)
+	} else {
+		from, to = around(block, from, to, contextLines)
 	}
 	next.text, next.from, next.to = bytes.Clone(block[from:to]), next.from-from, next.to-from
 	l.series[i].add(next)
@@ -215,9 +218,9 @@ func (l *logReader) matches(pattern int, raw []byte) bool {
 }
 
 // around widens block[from:to] by the whole lines near it.
-func around(block []byte, from, to int) (int, int) {
+func around(block []byte, from, to, lines int) (int, int) {
 	floor, ceiling := max(0, from-maxSample/4), min(len(block), to+maxSample/4)
-	for range nearLines {
+	for range lines {
 		if from > floor {
 			if i := bytes.LastIndexByte(block[floor:from-1], '\n'); i >= 0 || floor == 0 {
 				from = floor + i + 1

@@ -195,13 +195,13 @@ func checkStanding(t *testing.T, j *cluster.Judgement, over, live []string) {
 }
 
 func TestRealReports(t *testing.T) {
-	// Each also with its newlines lost.
+	// Each also with its newlines lost and its dashes made typographic.
 	read := func(t *testing.T, name string) []string {
 		text, err := os.ReadFile(shared + "reports/" + name)
 		if err != nil {
 			t.Skip("the real data is not beside the repository")
 		}
-		return []string{string(text), strings.ReplaceAll(string(text), "\n", " ")}
+		return []string{string(text), strings.NewReplacer("\n", " ", " - ", " – ").Replace(string(text))}
 	}
 	t.Run("drain", func(t *testing.T) {
 		for _, text := range read(t, "real-degraded-during-drain.txt") {

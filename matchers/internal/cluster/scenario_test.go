@@ -22,7 +22,7 @@ import (
 //	test, step  the failure of a test, or the window of a step
 //	verdict     the verdict
 //	cause       for each cause its confidence, and its signature or "shallow"
-//	title, quote, next, chain, timeline, note  text that they must hold
+//	title, quote, context, next, chain, timeline, note  text that they must hold
 //	never       text that no cause may hold
 type scenario struct {
 	site  site
@@ -89,11 +89,12 @@ func (s scenario) check(t *testing.T, j *cluster.Judgement) {
 	if len(j.Causes) > 0 {
 		top := j.Causes[0]
 		got["title"], got["next"] = top.Title, top.Next
+		got["context"] = strings.Join(slices.Concat(top.Evidence[0].Before, top.Evidence[0].After), "\n")
 		for _, e := range top.Evidence[:min(3, len(top.Evidence))] {
 			got["quote"] += e.Text + "\n"
 		}
 	}
-	for _, key := range []string{"title", "quote", "next", "chain", "timeline", "note"} {
+	for _, key := range []string{"title", "quote", "context", "next", "chain", "timeline", "note"} {
 		for _, want := range s.want[key] {
 			if !strings.Contains(got[key], want) {
 				t.Errorf("%s lacks %q:\n%s", key, want, got[key])

@@ -78,7 +78,7 @@ func readWords(s string, keys map[string]string) {
 	}
 }
 
-var intervalText = regexp.MustCompile(`^\w{3} [ \d]\d [\d:.]+ (?:- (\d[\w.]*) +)?([EWI]) `)
+var intervalText = regexp.MustCompile(`^\w{3} [ \d]\d [\d:.]+ (?:[-–—] (\d[\w.]*) +)?([EWI]) `)
 
 // ParseInterval returns the interval that a line of the text form holds, or nil.
 func ParseInterval(line object.Text, at time.Time) *Interval {
