@@ -8,7 +8,6 @@ import (
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/object"
 	"github.com/prow-lookout/lookout/matchers/internal/timeline"
-	"github.com/prow-lookout/lookout/report"
 	"github.com/prow-lookout/lookout/signatures"
 )
 
@@ -28,8 +27,6 @@ func (c *clue) isCause() bool { return c != nil && c.Signature.Role == signature
 func (c *clue) isSpecific() bool {
 	return c.isCause() && !c.Signature.Transient && !c.Signature.Generic
 }
-
-func (c *clue) quote() report.Evidence { return c.passage.Quote(c.Start, c.End) }
 
 // passage undoes the escapes that messages gain as they quote one another.
 func passage(t object.Text) finding.Passage {

@@ -188,15 +188,16 @@ func (l *logReader) sample(signature *signatures.Signature, pattern int, block [
 		i, l.series = len(l.series), append(l.series, &series{signature: signature, stride: firstStride})
 	}
 	from, to := next.from, next.to
-	if len(raw) > maxSample {
+	switch {
+	case len(raw) > maxSample:
 		if m := l.sieve.set.Regexp(pattern).FindIndex(raw); m != nil {
 			from += max(0, m[0]-maxSample/2)
 		}
 		next.from, next.to = from, min(to, from+maxSample)
 		to = next.to
-	} else if len(signature.All)+len(signature.Any) > 0 {
+	case len(signature.All)+len(signature.Any) > 0:
 		from, to = around(block, from, to, signatures.NearLines)
-	} else {
+	default:
 		from, to = around(block, from, to, contextLines)
 	}
 	next.text, next.from, next.to = bytes.Clone(block[from:to]), next.from-from, next.to-from

@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -172,7 +173,7 @@ func TestPastes(t *testing.T) {
 		for form, text := range map[string]string{"plain": p.text, "CRLF": strings.ReplaceAll(p.text, "\n", "\r\n")} {
 			t.Run(p.name+"/"+form, func(t *testing.T) {
 				j := judgePaste(text)
-				found := append(j.Causes, j.Notes...)
+				found := slices.Concat(j.Causes, j.Notes)
 				if j.Verdict != p.verdict || len(j.Causes) > 1 || (p.title == "") != (len(found) == 0) || p.title != "" && !strings.Contains(found[0].Title, p.title) {
 					t.Errorf("%s, want %s with %q:\n%s", j.Verdict, p.verdict, p.title, describe(found))
 				}
