@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/prow-lookout/lookout/report"
@@ -73,7 +74,14 @@ func section[T any](d *Doc, heading string, items []T, limit int, add func(*Doc,
 }
 
 func (d *Doc) moreEvidence(c *report.Cause) {
-	if quotes := distinct(c.Evidence); len(quotes) > 1 {
+	var quotes []report.Evidence
+	for _, e := range first(c.Evidence, 10) {
+		// One message is often printed in several files, wrapped in different words.
+		if !slices.ContainsFunc(quotes, func(q report.Evidence) bool { return q.Text == e.Text || len(e.Text) > stretch && repeats(q.Text, e.Text) }) {
+			quotes = append(quotes, e)
+		}
+	}
+	if len(quotes) > 1 {
 		section(d, "More evidence", first(quotes[1:], detailQuotes), detailQuotes, func(d *Doc, e report.Evidence) {
 			*d = append(*d, Evidence(e))
 		})

@@ -50,6 +50,7 @@ func failedUpgrade() *report.Report {
 		Next: "Read the kubelet journal of master-1 from 06:30Z",
 		Evidence: append(
 			quote("artifacts/gather/clusteroperators.yaml", 412, `static pod: "kube-apiserver" … didn't show up, waited: 4m45s`),
+			report.Evidence{File: "junit.xml", Line: 3, Text: `message: static pod: "kube-apiserver" … didn't show up`},
 			report.Evidence{File: "artifacts/upgrade-pre/build-log.txt", Line: 88, Text: "kube-apiserver is Degraded", Time: at("06:31:02")}),
 	}, {
 		Title: "etcd on master-1 is slow to write", Confidence: report.Medium,

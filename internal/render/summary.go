@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -221,10 +220,8 @@ func (d *Doc) seen(r *report.Report) {
 	const day = 24 * time.Hour
 	text := " in " + Count(s.Runs, "run")
 	if s.Runs > 1 {
-		text += " of " + Count(s.Jobs, "job")
-	}
-	if days := int(s.Last.Truncate(day).Sub(s.First.Truncate(day))/day) + 1; days > 1 {
-		text += " in " + Count(days, "day") + ", first"
+		days := int(s.Last.Truncate(day).Sub(s.First.Truncate(day))/day) + 1
+		text += " of " + Count(s.Jobs, "job") + " in " + Count(days, "day") + ", first"
 	}
 	text += " on " + s.First.UTC().Format("2 Jan")
 	if s.Concentration != "" {
@@ -252,8 +249,8 @@ func (d *Doc) next(c *report.Cause) {
 	if advice != "" {
 		spans = append(spans, Bold("Next:"), Plain(" "+advice+" "))
 	}
-	if owner := cmp.Or(c.Owner, c.Component); owner != "" && c.Confidence != report.Low {
-		spans = append(spans, Bold("Owner:"), Plain(" "+Clip(owner, 100)))
+	if c.Owner != "" && c.Confidence != report.Low {
+		spans = append(spans, Bold("Owner:"), Plain(" "+Clip(c.Owner, 100)))
 	}
 	if len(spans) > 0 {
 		d.Add(Sentence, spans...)

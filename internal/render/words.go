@@ -87,11 +87,13 @@ func testName(t report.Test) string {
 	return cmp.Or(strings.TrimSpace(routingTags.ReplaceAllString(t.Name, "")), t.Name)
 }
 
-// repeats reports whether a title has a long stretch of text, or all of it, word for word.
-func repeats(title, text string) bool {
-	const stretch = 40 // bytes
+// stretch is how many bytes two texts must share to say the same.
+const stretch = 40
+
+// repeats reports whether said has a stretch of text, or all of it, word for word.
+func repeats(said, text string) bool {
 	for i := 0; i == 0 || i+stretch <= len(text); i++ {
-		if strings.Contains(title, text[i:min(i+stretch, len(text))]) {
+		if strings.Contains(said, text[i:min(i+stretch, len(text))]) {
 			return text != ""
 		}
 	}

@@ -87,11 +87,12 @@ func (s *scene) deliver(secret, body string, want int) {
 	}
 }
 
-func (s *scene) comment(pull int) string {
+// comment returns the body of our one comment on pull request 1.
+func (s *scene) comment() string {
 	s.t.Helper()
-	comments := s.github.Comments(pull)
+	comments := s.github.Comments(1)
 	if len(comments) != 1 {
-		s.t.Fatalf("pull request %d: want one comment, got %+v", pull, comments)
+		s.t.Fatalf("want one comment, got %+v", comments)
 	}
 	return comments[0].Body
 }
@@ -113,18 +114,18 @@ func TestOneCommentSaysWhoseFailureItIs(t *testing.T) {
 		s.presubmit(1, "pull-upgrade", watchtest.NoPod)
 		s.presubmit(1, "pull-unit", "")
 		s.Pass(poll)
-		own, shared, _ := strings.Cut(s.comment(1), "pull-aws")
+		own, shared, _ := strings.Cut(s.comment(), "pull-aws")
 		watchtest.Holds(t, own, "2 jobs failed", "pull-upgrade", "Seen only on this pull request", watchtest.NoPodTitle, "OLD-1")
 		watchtest.Holds(t, shared, "on 1 other pull request and in 1 run of 1 periodic", "A retry should help", "!pull-unit")
 
 		s.presubmit(1, "pull-aws", "")
 		s.Pass(poll)
-		watchtest.Holds(t, s.comment(1), "1 job failed", "!pull-aws")
+		watchtest.Holds(t, s.comment(), "1 job failed", "!pull-aws")
 
 		s.github.SetPull(1, "2222222bbbb", "open")
 		s.End(s.begin(gcstest.Bucket, githubtest.Repository, 1, "2222222bbbb", "pull-unit"), "")
 		s.Pass(poll)
-		watchtest.Holds(t, s.comment(1), "No job that Lookout has seen is failing on commit 2222222")
+		watchtest.Holds(t, s.comment(), "No job that Lookout has seen is failing on commit 2222222")
 	})
 }
 
@@ -151,7 +152,7 @@ func TestSilence(t *testing.T) {
 
 		s.presubmit(1, "pull-muted", watchtest.NoPod)
 		s.Pass(poll)
-		watchtest.Holds(t, s.comment(1), "1 job failed", "!pull-private", "!pull-old-commit")
+		watchtest.Holds(t, s.comment(), "1 job failed", "!pull-private", "!pull-old-commit")
 	})
 }
 
@@ -179,7 +180,7 @@ func TestWebhookAndPollSeeTheSameRun(t *testing.T) {
 		s.deliver(secret, body, http.StatusAccepted)
 		s.deliver(secret, body, http.StatusAccepted)
 		s.Pass(0)
-		watchtest.Holds(t, s.comment(1), run.URL())
+		watchtest.Holds(t, s.comment(), run.URL())
 		s.Pass(poll)
 		s.deliver(secret, body, http.StatusAccepted)
 		s.Pass(poll)
@@ -197,14 +198,14 @@ func TestWebhookAlone(t *testing.T) {
 		s.Pass(0)
 		s.End(run, watchtest.NoPod)
 		s.Pass(time.Minute)
-		watchtest.Holds(t, s.comment(1), watchtest.NoPodTitle)
+		watchtest.Holds(t, s.comment(), watchtest.NoPodTitle)
 
 		s.deliver(secret, status("success", s.presubmit(1, "pull-aws", ""), s.Now()), http.StatusAccepted)
 		s.Pass(0)
 		// A run that started earlier does not overrule the pass.
 		s.deliver(secret, status("failure", s.End(slow, watchtest.NoLease), s.Now()), http.StatusAccepted)
 		s.Pass(0)
-		watchtest.Holds(t, s.comment(1), "No job")
+		watchtest.Holds(t, s.comment(), "No job")
 	})
 }
 
@@ -224,7 +225,7 @@ func TestFaultsGiveOneComment(t *testing.T) {
 		for range 5 {
 			s.Pass(time.Minute)
 		}
-		s.comment(1)
+		s.comment()
 		s.writes("POST", "POST", "POST", "PATCH")
 	})
 }
@@ -238,6 +239,6 @@ func TestRecordedWebhooks(t *testing.T) {
 			`"success"`, `"failure"`, "2019-05-15T15:20:55+00:00", s.Now().Format(time.RFC3339), "Codertocat/Hello-World", githubtest.Repository,
 		).Replace(watchtest.Payload(t, "github/webhook-status.json")), http.StatusAccepted)
 		s.Pass(0)
-		watchtest.Holds(t, s.comment(1), watchtest.NoPodTitle)
+		watchtest.Holds(t, s.comment(), watchtest.NoPodTitle)
 	})
 }

@@ -123,7 +123,7 @@ func TestGivesPriorBugsAndHowOftenCIHasSeenIt(t *testing.T) {
 }
 
 func TestSilence(t *testing.T) {
-	scenario(t, func(t *testing.T, s *scene) {
+	scenario(t, func(_ *testing.T, s *scene) {
 		backlog := s.file(watchtest.NoPod)
 		s.Skip(time.Minute)
 		s.start()
@@ -141,7 +141,7 @@ func TestSilence(t *testing.T) {
 }
 
 func TestWebhookAndPollSeeTheSameIssue(t *testing.T) {
-	scenario(t, func(t *testing.T, s *scene) {
+	scenario(t, func(_ *testing.T, s *scene) {
 		s.start()
 		issue := s.file(watchtest.NoPod)
 		body := event(issue, s.Now())
@@ -162,7 +162,7 @@ func TestWebhookAndPollSeeTheSameIssue(t *testing.T) {
 }
 
 func TestFaultsGiveOneComment(t *testing.T) {
-	scenario(t, func(t *testing.T, s *scene) {
+	scenario(t, func(_ *testing.T, s *scene) {
 		s.jira.Fail(
 			faulty.Fault{Status: http.StatusTooManyRequests, RetryAfter: 90 * time.Second},
 			faulty.Fault{Status: http.StatusBadGateway},
@@ -180,7 +180,7 @@ func TestFaultsGiveOneComment(t *testing.T) {
 }
 
 func TestDeletedCommentStaysDeleted(t *testing.T) {
-	scenario(t, func(t *testing.T, s *scene) {
+	scenario(t, func(_ *testing.T, s *scene) {
 		s.start()
 		issue := s.file(watchtest.NoPod)
 		s.Pass(time.Minute)

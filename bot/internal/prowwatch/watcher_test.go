@@ -106,7 +106,7 @@ func TestPolling(t *testing.T) {
 }
 
 func TestCounterIDs(t *testing.T) {
-	scenario(t, func(t *testing.T, s *scene) {
+	scenario(t, func(_ *testing.T, s *scene) {
 		run := func(id, log string) watchtest.Run {
 			return s.End(watchtest.Run{Bucket: gcstest.Bucket, Path: "logs/watched/" + id, Job: "watched", ID: id}, log)
 		}
