@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/prow-lookout/lookout/matchers/internal/cluster"
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
@@ -204,8 +205,9 @@ func (f *Facts) logLeads(first step, tests *outcomes, passing []*Baseline) []lea
 		case !tests.noisy || f.run == nil:
 		case l.Cause.Signature == "monitor-test-failed" && len(tests.failed) == 0:
 			l.Evidence = l.Evidence[:1]
-		case len(tests.failed) >= massFailure && l.Count >= len(tests.failed) && !l.Shallow && !l.Generic && !l.Guess:
-			l.Standing = lead.Condition // many tests do not fail for reasons of their own
+		case len(tests.failed) >= massFailure && l.Count >= len(tests.failed) && !l.Shallow && !l.Generic && !l.Guess &&
+			!strings.Contains(l.Evidence[0].Text, "e2e-test-"): // tests provoke errors in their own namespaces
+			l.Standing = lead.Condition
 		default:
 			l.Standing = lead.Background
 		}

@@ -147,13 +147,17 @@ func (l *Log) following(at *place, n int, stop *regexp.Regexp) []finding.Passage
 	return lines
 }
 
-// preceding returns a function that decodes the n lines before a place. It holds a copy of them.
-func (l *Log) preceding(at *place, n int) func() []finding.Passage {
-	from, count := len(at.before), 0
-	for ; from > 0 && count < n; count++ {
-		from = bytes.LastIndexByte(at.before[:from-1], '\n') + 1
+// lastLines returns a function that decodes the last n lines of a block, which
+// ends before the line next. It holds a copy of them.
+func (l *Log) lastLines(block []byte, next, n int) func() []finding.Passage {
+	if !bytes.HasSuffix(block, []byte("\n")) && len(block) > 0 {
+		next++
 	}
-	text, first := bytes.Clone(at.before[from:]), at.number-count
+	from, count := len(block), 0
+	for ; from > 0 && count < n; count++ {
+		from = bytes.LastIndexByte(block[:from-1], '\n') + 1
+	}
+	text, first := bytes.Clone(block[from:]), next-count
 	return func() []finding.Passage { return l.locate(finding.Lines(l.scope.File, first, text, n)) }
 }
 

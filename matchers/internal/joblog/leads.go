@@ -71,7 +71,9 @@ func alarms(s Suspect) bool { return s.Standing > lead.Background }
 func WithSuspects(leads []lead.Lead, suspects []Suspect) []lead.Lead {
 	var quotes []report.Evidence
 	for rank, s := range suspects[:min(len(suspects), 2*quoted)] {
-		quotes = append(quotes, s.Evidence[0])
+		if rank == 0 || s.Signature == nil || !s.Signature.Transient {
+			quotes = append(quotes, s.Evidence[0])
+		}
 		standing := s.Standing + likeliest/lead.Standing(1+rank)
 		i := slices.IndexFunc(leads, func(l lead.Lead) bool {
 			return s.Signature != nil && (l.Fingerprint == s.Fingerprint || s.Guess && l.Signature == s.Signature)

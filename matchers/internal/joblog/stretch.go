@@ -26,6 +26,7 @@ type Stretch struct {
 	ranker   *suspect.Ranker
 	suspects []Suspect
 	lastLine int
+	end      []finding.Passage // its last lines
 	// operator is the last one whose condition was printed.
 	operator string
 }
@@ -64,6 +65,8 @@ var loud = regexp.MustCompile(`^.{0,60}?(?:level=(?:error|fatal)|\b(?:ERROR|FATA
 // klogError is not loud: controllers log such lines while all is well.
 var klogError = regexp.MustCompile(`^\s*E\d{4} \d\d:`)
 
+func isError(line string) bool { return loud.MatchString(line) || klogError.MatchString(line) }
+
 // controllerLine matches a later line of an operator's condition as the installer prints it.
 var controllerLine = regexp.MustCompile(`^level=\w+ msg=\w+(?:Degraded|Available): `)
 
@@ -75,6 +78,8 @@ func (s *Stretch) add(l *Log, block []byte, firstLine int) {
 	s.ranker.Add(block, firstLine)
 	s.Printed.Add(block)
 	s.lastLine = firstLine + lineCount(block)
+	s.end = append(s.end, l.lastLines(block, s.lastLine, endLines)()...)
+	s.end = s.end[max(0, len(s.end)-endLines):]
 	finding.ScanBlock(l.catalogue, l.scope, block, firstLine, func(line *finding.Line) {
 		s.operator = cmp.Or(lead.Operator(line.Text), s.operator)
 		best, ok := finding.Best(l.catalogue, line.Hits)
@@ -113,7 +118,25 @@ func (s *Stretch) finish(l *Log) {
 			s.suspects = append(s.suspects, found)
 		}
 	}
-	s.ranker, s.byKey = nil, nil
+	// Whatever the ranking makes of it, a step's last error is worth a look.
+	for i, p := range slices.Backward(s.end) {
+		if !s.inRun || !isError(p.Text) || slices.ContainsFunc(s.suspects, func(have Suspect) bool { return have.line == p.Text }) {
+			continue
+		}
+		line := suspect.Line{Alarming: true, Score: s.lowestScore()}
+		if found, ok := Judge(l.catalogue, l.scope, line, finding.InContext(s.end, i)); ok && !found.Generic {
+			s.suspects = append(s.suspects, found)
+			break
+		}
+	}
+	s.ranker, s.byKey, s.end = nil, nil, nil
+}
+
+func (s *Stretch) lowestScore() float64 {
+	if len(s.suspects) == 0 {
+		return 0
+	}
+	return s.suspects[len(s.suspects)-1].Score
 }
 
 // Judge returns the suspect that a ranked line is, given as p. It returns false
@@ -142,7 +165,7 @@ func Judge(c *signatures.Catalogue, scope signatures.Scope, line suspect.Line, p
 	}
 	l.Standing = lead.Background
 	score := line.Score
-	if isLoud := loud.MatchString(p.Text) || klogError.MatchString(p.Text); (line.Alarming || isLoud) && (!line.Wrapper || !l.Generic) {
+	if isLoud := isError(p.Text); (line.Alarming || isLoud) && (!line.Wrapper || !l.Generic) {
 		l.Standing = lead.Logged
 		if !isLoud {
 			l.Standing, score = l.Standing-quietly, score-quietOdds

@@ -43,7 +43,7 @@ var testMarks = []mark{
 		l.settle(finding.Passage{})
 		l.Tests.pending = &testcase.Failure{
 			Lines:  append([]finding.Passage{at.Passage}, l.following(at, messageLines, endOfMessage)...),
-			Output: l.preceding(at, outputLines),
+			Output: l.lastLines(at.before, at.number, outputLines),
 		}
 	}},
 	{`^failed: \([^)]*\) \S+ "(.*)"`, func(l *Log, at *place) {

@@ -150,6 +150,12 @@ func Rank(c *signatures.Catalogue, leads []Lead) Ranking {
 	}
 
 	top, r := roots[0], Ranking{Judged: roots[0].Judged}
+	// The operator's own condition goes right after the cause that was found in it.
+	if i := slices.IndexFunc(top.effects, func(e *node) bool { return e.About != "" && e.About == top.About }); i >= 0 && !top.Judged {
+		rest := top.Evidence[1:]
+		top.Evidence = top.Evidence[:1]
+		top.Cite(append(top.effects[i].Evidence[:1:1], rest...)...)
+	}
 	for i, n := range roots {
 		if i > 0 && (len(r.Causes) == maxCauses || top.weight-n.weight > nearMargin || n.Standing <= Background) {
 			continue
