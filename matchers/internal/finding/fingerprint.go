@@ -76,6 +76,11 @@ func ofMessage(message string) (fingerprint string, generic bool) {
 	return "text." + hash(masked), len(telling(masked)) < specificWords
 }
 
+// NamesAnything reports whether a line says more than that something failed.
+func NamesAnything(line string) bool {
+	return len(telling(strings.ToLower(mask.Text(Message(line))))) >= 2
+}
+
 func hash(s string) string {
 	sum := sha256.Sum256([]byte(s))
 	return hex.EncodeToString(sum[:6])

@@ -124,7 +124,7 @@ func (s *Stretch) finish(l *Log) {
 			continue
 		}
 		line := suspect.Line{Alarming: true, Score: s.lowestScore()}
-		if found, ok := Judge(l.catalogue, l.scope, line, finding.InContext(s.end, i)); ok && !found.Generic {
+		if found, ok := Judge(l.catalogue, l.scope, line, finding.InContext(s.end, i)); ok && finding.NamesAnything(p.Text) {
 			s.suspects = append(s.suspects, found)
 			break
 		}
@@ -165,7 +165,7 @@ func Judge(c *signatures.Catalogue, scope signatures.Scope, line suspect.Line, p
 	}
 	l.Standing = lead.Background
 	score := line.Score
-	if isLoud := isError(p.Text); (line.Alarming || isLoud) && (!line.Wrapper || !l.Generic) {
+	if isLoud := isError(p.Text); (line.Alarming || isLoud) && (!line.Wrapper || finding.NamesAnything(p.Text)) {
 		l.Standing = lead.Logged
 		if !isLoud {
 			l.Standing, score = l.Standing-quietly, score-quietOdds

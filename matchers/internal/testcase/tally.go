@@ -56,7 +56,7 @@ const rateWeight = 20
 func (f *Failure) aggregated(c *signatures.Catalogue, scope signatures.Scope, byName lead.Lead, t *Tally) lead.Lead {
 	verdict := finding.InContext(f.Lines, 0)
 	if l, ok := lead.FromHits(c, finding.Applying(c.Match(verdict.Text), scope), verdict, nil); ok && t.Failed <= t.Passed {
-		l.Standing = lead.Assertion - rateWeight/4
+		l.Standing = lead.Assertion + rateWeight/4 // the job fails on this alone, whatever the few runs showed
 		return l
 	}
 	l := byName
