@@ -3,6 +3,7 @@ package tracker
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -37,7 +38,9 @@ const (
 
 var (
 	// A date, then perhaps a time of day and a zone.
-	dateParts   = regexp.MustCompile(`(?i)^(?:[a-z]{3}, )?(\w+[-/. ]\w+[-/., ]+\d+)(?:(?:T|,? )(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)? ?(Z|UTC|GMT|[-+]\d\d:?\d\d)?)?$`)
+	dateParts = regexp.MustCompile(`(?i)^(?:[a-z]{3}, )?(\w+[-/. ]\w+[-/., ]+\d+)(?:(?:T|,? )(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)? ?(Z|UTC|GMT|[-+]\d\d:?\d\d)?)?$`)
+	// A spreadsheet's count of days, for the years 1982 to 2064.
+	serialDate  = regexp.MustCompile(`^[345]\d{4}(?:[.,]\d+)?$`)
 	numericDate = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.]\d{2,4}\b`)
 )
 
@@ -49,6 +52,10 @@ func parseTime(s string, order dateOrder) (time.Time, error) {
 	}
 	if s = strings.Join(strings.Fields(s), " "); s == "" {
 		return time.Time{}, nil
+	}
+	if serialDate.MatchString(s) {
+		days, _ := strconv.ParseFloat(strings.Replace(s, ",", ".", 1), 64) // the pattern admits only numbers
+		return time.Date(1899, 12, 30, 0, 0, int(math.Round(days*86400)), 0, time.UTC), nil
 	}
 	if m := dateParts.FindStringSubmatch(s); m != nil {
 		date := strings.Join(strings.FieldsFunc(m[1], func(r rune) bool { return strings.ContainsRune("-/., ", r) }), " ")

@@ -92,7 +92,7 @@ func fit(examples []example) *rank.Model {
 	choices = nil
 	for _, e := range examples {
 		e.reorder(m)
-		claim := append(e.matches[0].Features[:], rank.Lead(e.matches)/leadScale, 1)
+		claim := slices.Concat(e.matches[0].Features[:], []float64{rank.Lead(e.matches) / leadScale, 1})
 		choices = append(choices, choice{[][]float64{claim, make([]float64, len(claim))}, []bool{e.isRight(0), !e.isRight(0)}})
 	}
 	w := softmax(choices, claimPenalty)
