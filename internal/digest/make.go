@@ -18,7 +18,12 @@ import (
 	"github.com/prow-lookout/lookout/report"
 )
 
-const week = 7 * history.Day
+const (
+	week = 7 * history.Day
+	// Listed is the most groups of a section that a reader is shown. The others
+	// are spared the search for what changed, which their own pages make.
+	Listed = 40
+)
 
 // Bugs knows the bugs that were filed for a cause.
 type Bugs interface {
@@ -176,7 +181,7 @@ func (m *Maker) describe(ctx context.Context, d *Digest, p *period, audience rep
 	growth := ratio(total(p.now), total(p.before))
 	work, ctx := errgroup.WithContext(ctx)
 	work.SetLimit(2)
-	for _, g := range groups {
+	for rank, g := range groups {
 		g.Origin, g.Cause, g.URL, g.Bugs = origins[g.ID], causes[g.ID], m.cfg.Web.GroupURL(g.ID), []report.Bug{}
 		if g.Status != Gone {
 			g.Status = status(g, d.From, growth)
@@ -187,19 +192,19 @@ func (m *Maker) describe(ctx context.Context, d *Digest, p *period, audience rep
 		if mute, ok := mutes[g.Cause.Fingerprint]; ok {
 			g.Muted = &mute
 		}
-		work.Go(func() error { return m.explain(ctx, g, audience) })
+		work.Go(func() error { return m.explain(ctx, g, rank, audience) })
 	}
 	return work.Wait()
 }
 
-func (m *Maker) explain(ctx context.Context, g *Group, audience report.Clearance) error {
+func (m *Maker) explain(ctx context.Context, g *Group, rank int, audience report.Clearance) error {
 	known, err := m.bugs.Known(ctx, *g.Cause, audience)
 	if err != nil {
 		return err
 	}
 	g.Bugs, g.Cause.Evidence = append(g.Bugs, known...), first(g.Cause.Evidence, 1)
 	// No payload breaks the build farm, and a guess is no ground to blame one.
-	if g.Status == New && g.Section == Product {
+	if g.Status == New && g.Section == Product && rank < Listed {
 		g.Change, err = m.history.WhatChanged(ctx, g.ID, m.cfg.History.ReleaseController, audience)
 	}
 	return err

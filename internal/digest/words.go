@@ -20,7 +20,7 @@ const (
 	inThread  = 8
 	inWhole   = 20
 	examples  = 2
-	listed    = 12 // paths, and causes that are gone
+	inList    = 12 // paths, and causes that are gone
 )
 
 // Write writes d in a format. JSON and Slack take one line.
@@ -212,7 +212,7 @@ func (d *Digest) parts(limit int) []Message {
 		}
 		parts = append(parts, m)
 	}
-	parts = append(parts, Message{d.gone(), first(d.Gone, listed)})
+	parts = append(parts, Message{d.gone(), first(d.Gone, inList)})
 	return slices.DeleteFunc(parts, func(m Message) bool { return len(m.Doc) == 0 })
 }
 
@@ -228,10 +228,10 @@ func (d *Digest) paths() render.Doc {
 	if len(d.Paths) > 0 {
 		doc.Add(render.Heading, render.Plain("Upgrade paths"))
 	}
-	for _, p := range first(d.Paths, listed) {
+	for _, p := range first(d.Paths, inList) {
 		doc.Add(render.Item, render.Bold(p.Name), render.Plainf(": %s, %s", render.Count(p.Runs(), "run"), p.words()))
 	}
-	if rest := len(d.Paths) - listed; rest > 0 {
+	if rest := len(d.Paths) - inList; rest > 0 {
 		doc.Add(render.Aside, render.Plain("and "+render.Count(rest, "older path")))
 	}
 	return doc
@@ -242,7 +242,7 @@ func (d *Digest) gone() render.Doc {
 	if len(d.Gone) > 0 {
 		doc.Add(render.Heading, render.Plain("Gone"))
 	}
-	for _, g := range first(d.Gone, listed) {
+	for _, g := range first(d.Gone, inList) {
 		doc.Add(render.Item, render.Link(render.Clip(g.Title, 160), g.URL), render.Plainf(" · %s the week before", render.Count(g.WeekBefore, "run")))
 	}
 	return doc

@@ -10,9 +10,8 @@ import (
 
 // How much the digest's and a group's pages list. Their JSON has everything.
 const (
-	listedGroups = 40
-	listedPaths  = 16
-	listedParts  = 6
+	listedPaths = 16
+	listedParts = 6
 )
 
 type digestView struct {
@@ -35,7 +34,7 @@ func Digest(d *digest.Digest) Page {
 	}
 	for _, section := range digest.Sections() {
 		groups := d.In(section)
-		v.Sections = append(v.Sections, list[digest.Group]{section.Heading(), first(groups, listedGroups), len(groups)})
+		v.Sections = append(v.Sections, list[digest.Group]{section.Heading(), first(groups, digest.Listed), len(groups)})
 	}
 	return Page{"digest", d.Subject() + ", " + d.Period(), v}
 }
