@@ -151,7 +151,7 @@ func (b *Backfill) read(ctx context.Context, t task) (Tally, error) {
 		return Tally{}, err
 	case run.Result == report.Pending:
 		return Tally{Unfinished: 1}, nil
-	case !run.Started.IsZero() && run.Started.Before(b.Since):
+	case b.tooOld(run):
 		// Where build ids are plain counters, only this tells where to stop.
 		t.oldest.Store(min(t.age, t.oldest.Load()))
 		return Tally{TooOld: 1}, nil
@@ -167,6 +167,11 @@ func (b *Backfill) read(ctx context.Context, t task) (Tally, error) {
 		return Tally{Recorded: 1, Failed: 1}, nil
 	}
 	return Tally{Recorded: 1}, nil
+}
+
+func (b *Backfill) tooOld(run *prow.Run) bool {
+	when := cmp.Or(run.Started, run.Finished)
+	return !when.IsZero() && when.Before(b.Since)
 }
 
 func (b *Backfill) count(t task, outcome Tally, err error) error {
