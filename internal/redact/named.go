@@ -47,6 +47,7 @@ func (v *view) named(found span) span {
 	}
 	var secret bool
 	switch {
+	case how == juxtaposed && !all(text, bearer):
 	case !sure:
 		secret = generated(name, text)
 	case v.seamFrom(found.end) <= at && how != block:
@@ -136,7 +137,7 @@ func (v *view) assignment(found span) (at int, how binding) {
 		return at, labelled
 	case v.has(at, ">") && at == found.end && strings.HasSuffix(v.text[:v.nameStart(found.start)], "<"):
 		return at + 1, assigned
-	case closed != found.end || at == closed && v.seamFrom(at) != at:
+	case at == closed && v.seamFrom(at) != at:
 		return at, unassigned
 	case v.has(v.nameStart(found.start), "--") && !v.has(at, "-"):
 		return at, assigned

@@ -25,7 +25,8 @@ func (v *view) shapeless() []span {
 		for ; end < len(text) && is(text[end], base64Any); end++ {
 			seen |= classes[text[end]]
 		}
-		if end-start >= minRemnant && seen&uppercase != 0 {
+		escaped := start > 0 && text[start-1] == '\\' && end > start && text[start] == 'n' // left to the decoded view
+		if !escaped && end-start >= minRemnant && seen&uppercase != 0 {
 			spans = v.appendKubeadmin(spans, span{start, end})
 			spans = v.appendRandom(spans, span{start, end})
 		}

@@ -76,11 +76,13 @@ func Plants(seed uint64) []Plant {
 // piece is the length of a part of a secret that counts as a leak. Chance does not give one.
 const piece = 12
 
-// Leaked returns a piece of the secret that text holds, or "".
+// Leaked returns a piece of the secret that text holds, also in lower case as an index would, or "".
 func (p Plant) Leaked(text string) string {
-	for i := 0; i+piece <= len(p.Secret); i++ {
-		if s := p.Secret[i : i+piece]; strings.Contains(text, s) {
-			return s
+	for _, secret := range []string{p.Secret, strings.ToLower(p.Secret)} {
+		for i := 0; i+piece <= len(secret); i++ {
+			if s := secret[i : i+piece]; strings.Contains(text, s) {
+				return s
+			}
 		}
 	}
 	return ""
