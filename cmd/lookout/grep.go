@@ -130,7 +130,7 @@ func (a *app) grep(cmd *cobra.Command, f grepFlags, inputs []string) error {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case err != nil && g.alone:
-			return inputError(input, err)
+			return errors.New(redact.String(inputError(input, err).Error()))
 		case err != nil:
 			g.problem(inputError(input, err).Error())
 		}

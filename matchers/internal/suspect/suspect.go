@@ -51,6 +51,9 @@ func Rank(text string, n int) []Line {
 // wrong, so that they do not all come from one message. More can be added afterwards.
 func (r *Ranker) Best(n int) []Line {
 	log := r.read()
+	if len(log) == 0 {
+		return nil
+	}
 	scores := make([]float64, len(log))
 	w := fitted()
 	r.describe(log, func(i int, features []feature) { scores[i] = w.sum(features) })

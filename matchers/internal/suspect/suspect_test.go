@@ -97,6 +97,12 @@ func TestAlarmingAndWrapper(t *testing.T) {
 	}
 }
 
+func TestEmptyLog(t *testing.T) {
+	if got := Rank("", 5); got != nil {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestContext(t *testing.T) {
 	got := Rank("Downloading\n\nIn function main:\nmain.c:3:5: error: unknown type name 'fd_set'\n    fd_set s;\n    ^~~~~~\nLinking\n", 1)[0]
 	before, after := []Context{{3, "In function main:"}}, []Context{{5, "    fd_set s;"}, {6, "    ^~~~~~"}}
