@@ -18,10 +18,9 @@ import (
 	"github.com/prow-lookout/lookout/internal/store/storetest"
 )
 
-// BenchmarkWatchedRuns has `serve` find, triage and record copies of the real
+// BenchmarkWatchedRuns has `serve` find, triage and record the real
 // runs in a bucket. The sizes in docs/operations.md come from it.
 func BenchmarkWatchedRuns(b *testing.B) {
-	const copies = 4
 	archive, dir := "../../../shared/data/runs.tar.xz", b.TempDir()
 	if _, err := os.Stat(archive); err != nil {
 		b.Skip("no real runs beside the repository")
@@ -30,7 +29,7 @@ func BenchmarkWatchedRuns(b *testing.B) {
 		b.Fatalf("%v: %s", err, out)
 	}
 	folders, _ := filepath.Glob(filepath.Join(dir, "logs", "*", "*"))
-	runs := float64(copies * len(folders))
+	runs := float64(len(folders))
 	for _, name := range []string{"sqlite", "postgres"} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
@@ -40,8 +39,8 @@ func BenchmarkWatchedRuns(b *testing.B) {
 					address = storetest.Postgres
 				}
 				d := deploy(b, address(b), "prow: {jobs: [.], poll: 1h}")
-				for i := range copies * len(folders) {
-					d.putAsNew(folders[i/copies], i)
+				for i, folder := range folders {
+					d.putAsNew(folder, i)
 				}
 				d.count("TRUE")
 				before := d.databaseBytes()
