@@ -93,7 +93,7 @@ func (f *Facts) collect(name string, r io.Reader) (*file, error) {
 		return nil, err
 	}
 	head, _ := text.Peek(sniffBytes) // a short file is all head; an error comes back with the next read
-	extension := strings.ToLower(path.Ext(name))
+	extension := path.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
 	switch {
 	case len(head) == 0:
 		_, err := text.WriteTo(io.Discard)
@@ -113,6 +113,9 @@ func (f *Facts) collect(name string, r io.Reader) (*file, error) {
 		return nil, f.cluster.Add(name, whole)
 	case len(start) > maxPaste || fromTerminal(start):
 		return f.readLog(name, whole)
+	}
+	if err == nil {
+		err = malformed(extension, start) // its text is still read as a paste
 	}
 	f.cluster.AddPaste(name, string(start))
 	return &file{path: name, paste: readPaste(f.catalogue, name, string(start))}, err

@@ -3,6 +3,7 @@ package matchers
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
+	"gopkg.in/yaml.v3"
 )
 
 // sniffBytes is how much of a file's start tells its kind.
@@ -66,4 +68,25 @@ const pasteLines = 1500
 func fromTerminal(text []byte) bool {
 	return bytes.Count(text, []byte("\x1b[")) >= 20 || bytes.Count(text, []byte("\n")) > pasteLines ||
 		bytes.Contains(text, []byte("] ci-operator version "))
+}
+
+// malformed says why a file that is named as YAML or JSON is neither.
+func malformed(extension string, data []byte) error {
+	switch extension {
+	case ".json":
+		for dec := json.NewDecoder(bytes.NewReader(data)); dec.More(); {
+			if err := dec.Decode(new(json.RawMessage)); err != nil {
+				return fmt.Errorf("broken JSON, so read only as text: %w", err)
+			}
+		}
+	case ".yaml", ".yml":
+		for dec := yaml.NewDecoder(bytes.NewReader(data)); ; {
+			if err := dec.Decode(new(yaml.Node)); errors.Is(err, io.EOF) {
+				break
+			} else if err != nil {
+				return fmt.Errorf("broken YAML, so read only as text: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+			}
+		}
+	}
+	return nil
 }

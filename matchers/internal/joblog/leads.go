@@ -53,9 +53,13 @@ func Leads(stretches []*Stretch, passing []*Printed) []lead.Lead {
 		}
 	}
 	inRun := slices.ContainsFunc(stretches, func(s *Stretch) bool { return s.inRun })
-	if inRun && slices.ContainsFunc(suspects, alarms) {
+	alarmed := slices.ContainsFunc(suspects, speaksOfFailure)
+	if !inRun && !alarmed && !slices.ContainsFunc(stretches, func(s *Stretch) bool { return s.Printed.lines > 0 }) {
+		return leads // nothing says that this text is of a failure at all
+	}
+	if inRun && alarmed {
 		// A step cleans up after it fails, so being near its end does not make a line suspect.
-		suspects = slices.DeleteFunc(suspects, func(s Suspect) bool { return !alarms(s) })
+		suspects = slices.DeleteFunc(suspects, func(s Suspect) bool { return !speaksOfFailure(s) })
 	}
 	if inRun {
 		slices.SortStableFunc(suspects, func(a, b Suspect) int { return cmp.Compare(b.Score, a.Score) })
@@ -63,7 +67,7 @@ func Leads(stretches []*Stretch, passing []*Printed) []lead.Lead {
 	return WithSuspects(leads, suspects)
 }
 
-func alarms(s Suspect) bool { return s.Standing > lead.Background }
+func speaksOfFailure(s Suspect) bool { return s.Standing > lead.Background }
 
 // WithSuspects adds the suspects, best first, to the leads that signatures gave
 // for the same text. A suspect that a signature knows raises that lead. The best

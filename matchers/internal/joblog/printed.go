@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"hash/fnv"
 	"io"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
@@ -27,10 +29,13 @@ const (
 	surge = 10
 )
 
+var alarms = []string{
+	"error", "fail", "fatal", "panic", "unable", "cannot", "could not", "denied", "refused", "forbidden", "invalid",
+	"timed out", "timeout", "not found", "no such", "warn", "unexpected", "exceeded",
+}
+
 var alarming = sync.OnceValue(func() *scan.Set {
-	set, err := scan.Compile([]string{
-		`(?i)error|fail|fatal|panic|unable|cannot|could not|denied|refused|forbidden|invalid|timed out|timeout|not found|no such|warn|unexpected|exceeded`,
-	})
+	set, err := scan.Compile([]string{"(?i)" + strings.Join(alarms, "|")})
 	if err != nil {
 		panic(err) // the pattern is a constant
 	}
@@ -54,7 +59,7 @@ func (p *Printed) Add(block []byte) {
 	if p.counts == nil {
 		p.counts = map[uint64]int{}
 	}
-	alarming().Matches(block, func(start, end int) {
+	alarming().Candidates(block, func(start, end int, _ []int) {
 		p.lines++
 		p.counts[key(finding.Decode(block[start:min(end, start+4*keyBytes)]))]++
 	})
@@ -88,4 +93,7 @@ func (p *Printed) compare(line string, passing []*Printed) (usual, unseen bool) 
 func lineCount(block []byte) int { return bytes.Count(block, []byte("\n")) }
 
 // Alarming reports whether a line has a word of failure.
-func Alarming(line string) bool { return alarming().Match(0, []byte(line)) }
+func Alarming(line string) bool {
+	line = strings.ToLower(line)
+	return slices.ContainsFunc(alarms, func(word string) bool { return strings.Contains(line, word) })
+}

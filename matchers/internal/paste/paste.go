@@ -4,6 +4,7 @@ package paste
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -218,8 +219,20 @@ func passages(file string, lines []line) []finding.Passage {
 // collapsedAbove is the length up to which a line is not searched for lost newlines.
 const collapsedAbove = 120
 
+// recordHints and a time of day are what any match of record holds, and far quicker to look for.
+var recordHints = []string{`time="`, "level=", "INFO", "WARN", "ERRO", "FATA", "DEBUG", "[signal ", "goroutine ", "Full Stack"}
+
+func hasClock(s string) bool {
+	for i := range len(s) - 4 {
+		if s[i] == ':' && s[i+3] == ':' {
+			return true
+		}
+	}
+	return false
+}
+
 func records(s string) [][]int {
-	if len(s) <= collapsedAbove {
+	if len(s) <= collapsedAbove || !slices.ContainsFunc(recordHints, func(hint string) bool { return strings.Contains(s, hint) }) && !hasClock(s) {
 		return nil
 	}
 	return record.FindAllStringIndex(s, -1)

@@ -61,7 +61,7 @@ func (f *Failure) aggregated(c *signatures.Catalogue, scope signatures.Scope, by
 	}
 	l := byName
 	runs := max(t.Passed+t.Failed, 1)
-	l.Title = fmt.Sprintf("%q failed in %d of %d child runs", finding.Brief(Short(f.Name.Text), 2*titleName), t.Failed, runs)
+	l.Title = fmt.Sprintf("%q failed in %d of %d child runs", finding.Shorten(Short(finding.Brief(f.Name.Text, nameLength)), 2*titleName), t.Failed, runs)
 	l.Evidence = []report.Evidence{f.Name.Whole(), verdict.Whole()}
 	l.Next = "Triage a child run in which it failed."
 	l.Standing = lead.Assertion - rateWeight/2 + rateWeight*lead.Standing(t.Failed)/lead.Standing(runs)

@@ -69,8 +69,8 @@ func (f *Failure) Judge(c *signatures.Catalogue, scope signatures.Scope) (Result
 	if l.Category == report.Unknown {
 		l.Category = report.Tests
 	}
-	l.Component = cmp.Or(l.Component, l.About, submatch(namespace, f.Name.Text))
-	l.Owner = cmp.Or(l.Owner, finding.Brief(submatch(ownerTag, f.Name.Text), titleName), c.Owner(l.Component))
+	l.Component = cmp.Or(l.Component, l.About, submatch(namespace, name))
+	l.Owner = cmp.Or(l.Owner, finding.Shorten(submatch(ownerTag, name), titleName), c.Owner(l.Component))
 	return r, true
 }
 
@@ -105,7 +105,7 @@ func (f *Failure) byName(c *signatures.Catalogue, scope signatures.Scope) lead.L
 	if l, ok := lead.FromHits(c, hits, f.Name, nil); ok {
 		return l
 	}
-	short := Short(f.Name.Text)
+	short := Short(finding.Brief(f.Name.Text, nameLength))
 	l := lead.FromMessage(finding.Passage{Text: "Test " + strings.ReplaceAll(short, ": ", " ")})
 	l.Title, l.Generic, l.Shallow = "Test failed: "+finding.Brief(short, 2*titleName), false, true
 	l.Evidence, l.Next = []report.Evidence{f.Name.Whole()}, "Read the test's own output."
@@ -209,7 +209,7 @@ func (f *Failure) unknown(a assertion, byName lead.Lead) lead.Lead {
 	if l.Generic && f.Name.Text != "" {
 		l.Fingerprint, l.Basis, l.Generic = byName.Fingerprint, byName.Basis, false
 	}
-	if name := Short(f.Name.Text); name != "" {
+	if name := Short(finding.Brief(f.Name.Text, nameLength)); name != "" {
 		l.Title = finding.Shorten(finding.Brief(name, titleName)+": "+l.Title, 2*titleName+20)
 	}
 	l.Evidence, l.Next = a.quotes(f.Lines)[:1], "Read the test's output before this assertion"
