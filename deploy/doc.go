@@ -1,0 +1,2 @@
+// Package deploy holds the manifests and their tests, and no code.
+package deploy
