@@ -83,9 +83,17 @@ func (db *DB) useWAL(ctx context.Context) error {
 	if err := db.Reader.QueryRowContext(ctx, `PRAGMA journal_mode`).Scan(&mode); err != nil || mode == "wal" {
 		return err
 	}
+	var pages int
+	if err := db.Reader.QueryRowContext(ctx, `PRAGMA page_count`).Scan(&pages); err != nil {
+		return err
+	}
+	change := `PRAGMA journal_mode = WAL`
+	if pages == 0 { // an empty file has nothing to lose, so spare the disk its flushes
+		change = `PRAGMA synchronous = OFF; ` + change + `; PRAGMA synchronous = NORMAL`
+	}
 	// Of two processes that switch at once, one is refused without the busy timeout.
 	for start := time.Now(); ; time.Sleep(2 * time.Millisecond) {
-		_, err := db.Writer.ExecContext(ctx, `PRAGMA journal_mode = WAL`)
+		_, err := db.Writer.ExecContext(ctx, change)
 		if e, ok := errors.AsType[*sqlite.Error](err); !ok || e.Code()&0xff != sqlite3.SQLITE_BUSY || time.Since(start) > busyTimeout {
 			return err
 		}

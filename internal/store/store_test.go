@@ -74,6 +74,20 @@ func TestManyOpenAFreshDatabaseAtOnce(t *testing.T) {
 	})
 }
 
+func TestNewFilesAndBackupsEndUpInWALMode(t *testing.T) {
+	path, backup := storetest.SQLite(t), storetest.SQLite(t)
+	fresh := storetest.Open(t, path)
+	must(t, store.Backup(t.Context(), path, backup))
+	for _, db := range []*store.DB{fresh, storetest.Open(t, backup)} {
+		var mode string
+		var synchronous int
+		must(t, db.Writer.QueryRowContext(t.Context(), `SELECT * FROM pragma_journal_mode, pragma_synchronous`).Scan(&mode, &synchronous))
+		if mode != "wal" || synchronous != 1 {
+			t.Errorf("the journal mode is %s and synchronous is %d, want wal and 1", mode, synchronous)
+		}
+	}
+}
+
 func TestOpeningWaitsForNoWriter(t *testing.T) {
 	storetest.EachAddress(t, func(t *testing.T, address string) {
 		must(t, storetest.Open(t, address).Update(t.Context(), func(tx *sql.Tx) error {
