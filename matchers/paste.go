@@ -25,6 +25,8 @@ type pasted struct {
 const (
 	// maxKnown bounds the findings of one paste.
 	maxKnown = 200
+	// stackLines is how far after a crash its stack is looked for.
+	stackLines = 40
 	// chosen is the standing of a known message in a paste: somebody picked it out.
 	chosen = lead.Logged + 5
 )
@@ -47,38 +49,44 @@ func readPaste(c *signatures.Catalogue, name, text string) *pasted {
 	return p
 }
 
-// knownIn returns a lead for each line of a paste that a signature knows.
+// knownIn returns a lead for each message in a paste that a signature knows.
 func knownIn(c *signatures.Catalogue, name, text string, lines []finding.Passage) []lead.Lead {
 	var leads []lead.Lead
-	var found []*signatures.Signature
-	match := func(lines []finding.Passage, i int, wanted func(signatures.Hit) bool) {
-		hits := finding.Applying(c.MatchNear(lines[i].Text, func() string { return near(lines, i) }), signatures.Scope{})
-		if len(hits) == 0 || len(leads) == maxKnown {
-			return
+	captured := map[*signatures.Signature]int{} // one more than the most that a hit has captured
+	add := func(lines []finding.Passage, i int, hits []signatures.Hit) {
+		for _, h := range hits {
+			captured[h.Signature] = max(captured[h.Signature], 1+len(h.Captures))
 		}
-		for _, group := range messages(lines[i].Text, slices.DeleteFunc(slices.Clone(hits), func(h signatures.Hit) bool { return !wanted(h) })) {
-			if l, ok := lead.FromHits(c, group, finding.InContext(lines, i), func() []finding.Passage { return lines[i+1 : min(len(lines), i+40)] }); ok {
+		for _, group := range messages(lines[i].Text, hits) {
+			l, ok := lead.FromHits(c, group, finding.InContext(lines, i), func() []finding.Passage { return lines[i+1 : min(len(lines), i+stackLines)] })
+			if ok && len(leads) < maxKnown {
 				l.Standing = chosen
 				leads = append(leads, l)
 			}
 		}
-		for _, h := range hits {
-			found = append(found, h.Signature)
-		}
 	}
-	for i := range lines {
-		match(lines, i, func(signatures.Hit) bool { return true })
+	for i, line := range lines {
+		add(lines, i, finding.Applying(c.MatchNear(line.Text, func() string { return near(lines, i) }), signatures.Scope{}))
 	}
-	if len(c.Match(strings.Join(strings.Fields(text), " "))) == 0 && len(c.Match(strings.NewReplacer("\r", "", "\n", "").Replace(text))) == 0 && len(found) == 0 {
+
+	// A message may have been wrapped in a way that left no trace. Most texts can
+	// be seen to hold none without looking for paragraphs.
+	if len(leads)+len(c.Match(strings.Join(strings.Fields(text), " ")))+len(c.Match(unbroken.Replace(text))) == 0 {
 		return nil
 	}
-	guesses := paste.Guesses(name, text)
-	for i := range guesses {
-		sure := slices.Clone(found)
-		match(guesses[i:i+1], 0, func(h signatures.Hit) bool { return !slices.Contains(sure, h.Signature) })
+	for _, guess := range paste.Guesses(name, text) {
+		hits := slices.DeleteFunc(finding.Applying(c.Match(guess.Text), signatures.Scope{}), func(h signatures.Hit) bool {
+			return len(h.Captures) < captured[h.Signature]
+		})
+		leads = slices.DeleteFunc(leads, func(l lead.Lead) bool {
+			return slices.ContainsFunc(hits, func(h signatures.Hit) bool { return h.Signature == l.Signature })
+		})
+		add([]finding.Passage{guess}, 0, hits)
 	}
 	return leads
 }
+
+var unbroken = strings.NewReplacer("\r", "", "\n", "")
 
 // messages parts the hits in a text by the line that they are on: one message
 // can hold many, escaped, which have nothing to do with each other.

@@ -68,7 +68,7 @@ var kindsOfRun = map[string]struct {
 	"the first error, not what the script trips over next": {
 		"periodic-e2e", tree{"build-log.txt": ciOperator("pre", "mirror-setup", "panic: runtime error: index out of range [1] with length 1\n\ngoroutine 1 [running]:\n"+
 			"example.com/tool/mirror.(*Plan).Copy(0x1)\n"+strings.Repeat("+ retry\n", 40)+"error: reading manifest v1 in mirror.example.com/release: manifest unknown")},
-		want{"mirror-setup", "go-panic", report.Installing, "", report.Install, report.Medium, false, false}, "mirror.(*Plan).Copy",
+		want{"mirror-setup", "go-panic", report.Installing, "", report.Install, report.High, false, false}, "mirror.(*Plan).Copy",
 	},
 	"an upgrade is followed to the operator that it waits for": {
 		"periodic-4.19-upgrade", tree{
@@ -245,7 +245,9 @@ func TestAggregatedJob(t *testing.T) {
 		t.Errorf("children that differ: cause %+v, remarks %q", parent.Top(), parent.Remarks)
 	}
 
-	log += strings.Repeat(verdict("any", "Passed 2 times, failed 0 times, skipped 0 times: we require at least 6 attempts to have a chance at success"), 3)
+	for i := range 30 {
+		log += verdict(fmt.Sprint("test ", i), "Passed 2 times, failed 0 times, skipped 0 times: we require at least 6 attempts to have a chance at success")
+	}
 	if c := top(t, judge()); c.Signature != "aggregation-too-few-runs" {
 		t.Errorf("too few runs: %q", c.Title)
 	}

@@ -51,7 +51,7 @@ func (f *Facts) readJUnit(name string, r io.Reader) (*file, error) {
 		}
 		failure := testcase.Failure{
 			Name: finding.Passage{File: name, Line: c.Line, Text: c.Name}, Suite: c.Suite,
-			Lines: decodeRows(name, c.Failure), Start: c.Start, End: c.End,
+			Lines: decodeRows(name, c.Failure), Message: c.Message, Start: c.Start, End: c.End,
 			Output: func() []finding.Passage { return decodeRows(name, c.Output[max(0, len(c.Output)-timedRows):]) },
 		}
 		if len(failure.Lines) == 0 || strings.Contains(name, "aggregated") {

@@ -17,6 +17,8 @@ var colour = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|\x1b[()][A-Z]|(?:\x{FFFD
 // since html.UnescapeString would turn a URL's "&copy=1" into "©=1".
 var entity = regexp.MustCompile(`&(?:#[0-9]{1,7}|#x[0-9A-Fa-f]{1,6}|quot|apos|amp|lt|gt);`)
 
+var doubledApostrophe = regexp.MustCompile(`[a-z]''[a-z]`)
+
 var smartQuotes = strings.NewReplacer("“", `"`, "”", `"`, "„", `"`, "‘", "'", "’", "'", "\u00a0", " ", "\u200b", "", "\ufeff", "")
 
 // Decode returns a raw line as its author wrote it: without colours, and with
@@ -38,7 +40,7 @@ func Decode(raw []byte) string {
 	if strings.IndexByte(s, 0xe2) >= 0 || strings.IndexByte(s, 0xc2) >= 0 || strings.IndexByte(s, 0xef) >= 0 {
 		s = smartQuotes.Replace(s)
 	}
-	if strings.Contains(s, "n''t") {
+	if strings.Contains(s, "''") && doubledApostrophe.MatchString(s) {
 		s = strings.ReplaceAll(s, "''", "'") // a single-quoted YAML scalar
 	}
 	return s

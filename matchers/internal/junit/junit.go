@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 )
 
@@ -30,6 +31,8 @@ type Case struct {
 	Start, End time.Time
 	// Failure and Output hold the start and end of a failed case's texts.
 	Failure, Output []Row
+	// Message is how many rows of Failure are its message attribute, which comes first.
+	Message int
 }
 
 // Parse calls each for every case in r. After an error, the cases before it have been passed on.
@@ -86,7 +89,7 @@ func Parse(r io.Reader, maxDepth int, each func(*Case)) error {
 		case t.name == "testsuite":
 			suites = suites[:len(suites)-1]
 		case t.name == "testcase" && current != nil:
-			current.Failure = withMessage(message, current.Failure)
+			current.prepend(message)
 			each(current)
 			current = nil
 		}
@@ -109,10 +112,11 @@ func newCase(t *tag, suites []string) *Case {
 	return c
 }
 
-// withMessage puts the message attribute before the body, unless it only repeats it or says "Failed".
-func withMessage(message, body []Row) []Row {
-	if len(body) > 0 && len(message) > 0 && (message[0].Text == "Failed" || message[0].Text == body[0].Text) {
-		return body
+// prepend puts the message attribute before the failure's body, unless the body
+// starts with it or it says only "Failed".
+func (c *Case) prepend(message []Row) {
+	if len(c.Failure) > 0 && len(message) > 0 && (message[0].Text == "Failed" || strings.Contains(c.Failure[0].Text, message[0].Text)) {
+		return
 	}
-	return append(message, body...)
+	c.Failure, c.Message = append(message, c.Failure...), len(message)
 }

@@ -28,7 +28,7 @@ func TestParse(t *testing.T) {
 	want := []Case{
 		{Suite: "suite", Name: "a > b", Line: 3},
 		{
-			Suite: "suite", Name: "escaped", Line: 4, Failed: true, Output: []Row{{6, "out"}},
+			Suite: "suite", Name: "escaped", Line: 4, Failed: true, Message: 1, Output: []Row{{6, "out"}},
 			Failure: []Row{{5, "why > not"}, {5, "one"}, {5, "two &&nbsp;\x1b"}, {6, "three"}},
 		},
 		{Suite: "suite", Name: "raw", Line: 7, Failed: true, Failure: []Row{{8, "a ]] > <b> &amp;]"}}},

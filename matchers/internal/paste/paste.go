@@ -22,7 +22,8 @@ var (
 	// key matches a line of YAML or of "oc describe" up to its value.
 	key = regexp.MustCompile(`^(\s*(?:- )?)[A-Za-z][\w./-]*:(?: +|$)`)
 	// quoted matches the start of a quoted YAML scalar.
-	quoted = regexp.MustCompile(`^\s*(?:(?:- )?[A-Za-z][\w./-]*: +|- )(['"])`)
+	quoted       = regexp.MustCompile(`^\s*(?:(?:- )?[A-Za-z][\w./-]*: +|- )(['"])`)
+	opensMessage = regexp.MustCompile(`^\s*(?:- )?message: `)
 	// replyMark matches what mail and Markdown put before quoted lines.
 	replyMark = regexp.MustCompile(`^(?:> ?)+`)
 )
@@ -42,12 +43,12 @@ func Lines(file, text string) []finding.Passage {
 }
 
 // Guesses returns the paste's paragraphs with every doubtful break removed, once
-// for a blank and once for nothing. They are for finding a known message that
+// for nothing and once for a blank. They are for finding a known message that
 // was wrapped in a way that Lines cannot be sure of.
 func Guesses(file, text string) []finding.Passage {
 	var guesses []line
 	source := split(text)
-	for _, glue := range []string{" ", ""} {
+	for _, glue := range []string{"", " "} {
 		joined := join(source, func(above line, next string) (string, bool) {
 			return glue, len(above.pieces) < maxPieces && continues(above.pieces[len(above.pieces)-1], next)
 		})
@@ -104,7 +105,8 @@ func join(lines []line, glue func(above line, next string) (string, bool)) []lin
 }
 
 func continues(above, next string) bool {
-	return strings.TrimSpace(above) != "" && strings.TrimSpace(next) != "" && !opensRecord.MatchString(next) && !isFence(next) && !isFence(above)
+	return strings.TrimSpace(above) != "" && strings.TrimSpace(next) != "" && !opensRecord.MatchString(next) && !opensMessage.MatchString(next) &&
+		!isFence(next) && !isFence(above)
 }
 
 func isFence(s string) bool {

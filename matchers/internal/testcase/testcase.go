@@ -22,6 +22,8 @@ type Failure struct {
 	Suite string
 	// Lines is its failure message. It may be empty.
 	Lines []finding.Passage
+	// Message, if not zero, is how many of those the test runner gave as the message.
+	Message int
 	// Output returns the end of what it logged. It may be nil.
 	Output     func() []finding.Passage
 	Start, End time.Time
@@ -115,7 +117,7 @@ func (f *Failure) byName(c *signatures.Catalogue, scope signatures.Scope) lead.L
 func (f *Failure) lead(c *signatures.Catalogue, scope signatures.Scope, byName lead.Lead) lead.Lead {
 	l := byName
 	if len(f.Lines) > 0 {
-		a := findAssertion(c, f.Lines)
+		a := findAssertion(c, f.Lines[:cmp.Or(f.Message, len(f.Lines))])
 		var known bool
 		if l, known = f.known(c, scope, a); !known || l.Generic && l.Shallow && byName.Signature != nil {
 			l = f.unknown(a, byName)
@@ -210,7 +212,7 @@ func (f *Failure) unknown(a assertion, byName lead.Lead) lead.Lead {
 		l.Fingerprint, l.Basis, l.Generic = byName.Fingerprint, byName.Basis, false
 	}
 	if name := Short(finding.Brief(f.Name.Text, nameLength)); name != "" {
-		l.Title = finding.Shorten(finding.Brief(name, titleName)+": "+l.Title, 2*titleName+20)
+		l.Title = finding.Shorten(finding.Shorten(name, titleName)+": "+l.Title, 2*titleName+20)
 	}
 	l.Evidence, l.Next = a.quotes(f.Lines)[:1], "Read the test's output before this assertion"
 	if where := submatch(location, f.Lines[a.first].Text); where != "" {
