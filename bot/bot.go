@@ -89,6 +89,9 @@ func newServer(opts Options) (*server, error) {
 		Logger: opts.Logger, Observe: s.metrics.Job, SetAside: s.reportSetAside,
 	})
 	s.outbox = outbox.New(db, s.queue, outbox.Options{DryRun: opts.DryRun, Budget: cfg.Server.Budget, Spent: s.reportSpent, Logger: opts.Logger})
+	s.prow = prowwatch.New(prowwatch.Deps{
+		Config: cfg, DB: db, Queue: s.queue, Outbox: s.outbox, Pipeline: s.pipeline, History: s.history, Bugs: s.bugs, Logger: opts.Logger,
+	})
 	s.scheduleUpkeep()
 
 	maker := digest.NewMaker(s.history, s.bugs, cfg)
@@ -115,7 +118,7 @@ func (s *server) addSlack() error {
 	s.outbox.Register("slack", slackpost.New(client))
 	s.slack = slackapp.New(slackapp.Parts{
 		Config: cfg, Client: client, DB: s.DB, Queue: s.queue, Outbox: s.outbox, Pipeline: s.pipeline, Signatures: s.Signatures,
-		History: s.history, Bugs: s.bugs, Trackers: s.trackers, Logger: s.Logger, DryRun: s.DryRun,
+		History: s.history, Bugs: s.bugs, Trackers: s.trackers, Routes: s.prow, Logger: s.Logger, DryRun: s.DryRun,
 	})
 	if secrets.SigningSecret != "" {
 		s.slack.Mount(s.webhooks, secrets.SigningSecret)
@@ -126,9 +129,6 @@ func (s *server) addSlack() error {
 }
 
 func (s *server) addWatchers() error {
-	s.prow = prowwatch.New(prowwatch.Deps{
-		Config: s.Config, DB: s.DB, Queue: s.queue, Outbox: s.outbox, Pipeline: s.pipeline, History: s.history, Bugs: s.bugs, Logger: s.Logger,
-	})
 	jira, err := jirawatch.New(jirawatch.Deps{
 		Config: s.Config, DB: s.DB, Queue: s.queue, Outbox: s.outbox, Trackers: s.trackers, Pipeline: s.pipeline, Logger: s.Logger,
 	})

@@ -295,3 +295,16 @@ func TestAPrivateBucketIsShownOnlyToItsAudience(t *testing.T) {
 		lacks(t, w.reply(w.slack.Say(direct)).Shown(), "kube-apiserver")
 	})
 }
+
+func TestAChannelThatIsWatchedAndRoutedHearsOnce(t *testing.T) {
+	scenario(t, func(t *testing.T, w *world) {
+		w.opts.Config.Prow.Routes = []config.Route{{Jobs: "^" + job + "$", Channel: watched}}
+		other := w.gcs.PutRun("unrouted", "1", gcstest.Finished("FAILURE", time.Now(), novel+"\n"))
+		w.start()
+		w.replies(w.notify(w.run("FAILURE", staticPod)), 0)
+		if posts := w.postsIn(watched); len(posts) != 1 || !strings.Contains(posts[0].Shown(), staticPodCause) {
+			t.Errorf("want the route's one post, got:\n%s", shown(posts))
+		}
+		w.reply(w.notify("<"+other+">"), "sprocket registry")
+	})
+}

@@ -96,4 +96,6 @@ type Read struct {
 type Unread struct {
 	What string `json:"what"`
 	Why  string `json:"why"`
+	// Transient says that it may be readable later: a service did not answer, or a run has not ended.
+	Transient bool `json:"transient,omitempty"`
 }

@@ -3,6 +3,7 @@ package prow
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -256,7 +257,7 @@ func (a *Artifacts) below(ctx context.Context, p *Plan, wanted func(dir string) 
 		if dir := wanted(e.Path); e.Dir && dir != "" {
 			entries, err := a.run.walk(ctx, dir, nil)
 			if err != nil {
-				p.Unread = append(p.Unread, report.Unread{What: dir, Why: err.Error()})
+				p.Unread = append(p.Unread, report.Unread{What: dir, Why: err.Error(), Transient: errors.Is(err, tree.ErrUnavailable)})
 			}
 			found = append(found, entries...)
 		}

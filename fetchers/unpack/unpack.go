@@ -36,6 +36,9 @@ type Limits struct {
 
 // An Unpacker hands the files of one input to a Sink. It is safe for concurrent use.
 type Unpacker struct {
+	// OnFail, if set before the first use, gets the error behind each of the sink's Unread.
+	OnFail func(what string, err error)
+
 	sink   Sink
 	limits Limits
 
@@ -59,6 +62,9 @@ func (u *Unpacker) Fail(what string, err error) {
 	u.incomplete.Store(true)
 	if _, stop := errors.AsType[stopError](err); stop && u.stopped.Swap(true) {
 		return
+	}
+	if u.OnFail != nil {
+		u.OnFail(what, err)
 	}
 	u.sink.Unread(what, describe(err))
 }

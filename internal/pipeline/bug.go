@@ -49,7 +49,7 @@ func (p *Pipeline) Bug(ctx context.Context, b ref.Bug, opts Options) (*report.Re
 			if failure != nil {
 				return nil, failure
 			}
-			r.Unread = append(r.Unread, report.Unread{What: b.String(), Why: redact.String(err.Error())})
+			r.Unread = append(r.Unread, report.Unread{What: b.String(), Why: redact.String(err.Error()), Transient: transient(err)})
 			r.Remarks = append(r.Remarks, "the bug index's copy was read, which may be out of date and has no attachments")
 			return r, nil
 		}

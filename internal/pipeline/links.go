@@ -32,7 +32,7 @@ func (p *Pipeline) linked(ctx context.Context, text *report.Report, links []stri
 func (p *Pipeline) follow(ctx context.Context, from *report.Report, links []string, limit int, setting string, opts Options) []*report.Report {
 	runs := ref.Runs(strings.Join(links, "\n"))
 	unread := func(what string, why error) {
-		from.Unread = append(from.Unread, report.Unread{What: what, Why: why.Error()})
+		from.Unread = append(from.Unread, report.Unread{What: what, Why: why.Error(), Transient: transient(why)})
 	}
 	if p.parts.Offline {
 		for _, r := range runs {

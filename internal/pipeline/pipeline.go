@@ -106,13 +106,16 @@ func (o Options) allows(r report.Restriction) bool { return o.RecordOnly || o.Cl
 type collection struct {
 	*matchers.Facts
 	files *unpack.Unpacker
+	gaps  *gaps
 }
 
 func (p *Pipeline) collect(catalogue *signatures.Catalogue, run *report.Run) collection {
 	facts := matchers.NewFacts(catalogue, run, matchers.Limits{
 		LineBytes: int(p.limits.LineBytes), YAMLAliases: p.limits.YAMLAliases, YAMLDepth: p.limits.YAMLDepth, XMLDepth: p.limits.XMLDepth,
 	})
-	return collection{facts, p.unpacker(facts)}
+	c := collection{facts, p.unpacker(facts), new(gaps)}
+	c.files.OnFail = c.gaps.note
+	return c
 }
 
 func (p *Pipeline) unpacker(sink unpack.Sink) *unpack.Unpacker {
@@ -126,6 +129,7 @@ func (p *Pipeline) unpacker(sink unpack.Sink) *unpack.Unpacker {
 // part of it was not read.
 func (c collection) judge(passing ...*matchers.Baseline) *report.Report {
 	r := c.Judge(passing...)
+	c.gaps.mark(r.Unread)
 	if r.Verdict == report.Healthy && c.files.Incomplete() && (r.Run == nil || r.Run.Result != report.Success) {
 		r.Verdict = report.Inconclusive
 	}

@@ -51,7 +51,7 @@ func (p *Pipeline) recorded(ctx context.Context, run ref.Run, why error, opts Op
 	if err != nil {
 		return nil
 	}
-	r.Unread = append(r.Unread, report.Unread{What: run.String(), Why: why.Error()})
+	r.Unread = append(r.Unread, report.Unread{What: run.String(), Why: why.Error(), Transient: transient(why)})
 	r.Remarks = append(r.Remarks, "this is the report that was recorded earlier")
 	p.annotate(ctx, r, bugs.Subject{}, opts)
 	return r
@@ -132,7 +132,8 @@ func (p *Pipeline) judgeRun(ctx context.Context, run *prow.Run, opts Options) (*
 				awaited:    opts.Partial != nil || run.Remote() && !opts.RecordOnly,
 			}
 			r, err := reading.read(ctx)
-			return r, run.Remote() && run.Result != report.Pending && !reading.files.Incomplete(), err
+			whole := err == nil && !reading.files.Incomplete() && !HasTransientGap(r)
+			return r, whole && run.Remote() && run.Result != report.Pending, err
 		})
 	if err != nil {
 		return nil, err
@@ -232,6 +233,9 @@ func unfinished(run *prow.Run) error {
 func (rr *runReading) listUnread(unread []report.Unread) {
 	for _, u := range unread {
 		rr.Unread(u.What, u.Why)
+		if u.Transient {
+			rr.gaps.add(u.What)
+		}
 	}
 }
 

@@ -23,7 +23,6 @@ import (
 	"github.com/prow-lookout/lookout/bot/internal/webhook"
 	"github.com/prow-lookout/lookout/fetchers/ref"
 	"github.com/prow-lookout/lookout/fetchers/tracker"
-	"github.com/prow-lookout/lookout/fetchers/tree"
 	"github.com/prow-lookout/lookout/internal/config"
 	"github.com/prow-lookout/lookout/internal/pipeline"
 	"github.com/prow-lookout/lookout/internal/render"
@@ -141,7 +140,8 @@ func (w *watcher) answer(ctx context.Context, req queue.Request[string]) error {
 		return err
 	}
 	pending := incomplete(r) && w.Queue.Now().Sub(req.Created) < maxPending
-	if !useful(r) {
+	// A comment that was removed for a passing gap would come back as a second one.
+	if holdPlace := pending && last.project != ""; !useful(r) && !holdPlace {
 		r = nil
 	}
 	if !pending {
@@ -189,9 +189,7 @@ func digestOf(bug *tracker.Bug) string {
 
 // incomplete reports whether a linked run is still going, or its bucket did not answer.
 func incomplete(r *report.Report) bool {
-	return r.Run != nil && r.Run.Result == report.Pending || slices.ContainsFunc(r.Unread, func(u report.Unread) bool {
-		return strings.Contains(u.Why, pipeline.ErrUnfinished.Error()) || strings.Contains(u.Why, tree.ErrUnavailable.Error())
-	})
+	return r.Run != nil && r.Run.Result == report.Pending || pipeline.HasTransientGap(r)
 }
 
 // useful reports whether r tells the reporter something that they did not write.

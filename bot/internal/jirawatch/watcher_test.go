@@ -266,3 +266,19 @@ func TestRecordedWebhooks(t *testing.T) {
 		}
 	})
 }
+
+func TestAPassingGapDoesNotRemoveTheComment(t *testing.T) {
+	scenario(t, func(t *testing.T, s *scene) {
+		s.start()
+		issue := s.file(watchtest.NoPod)
+		s.Pass(time.Minute)
+		run := s.Begin(gcstest.Bucket, "logs", "periodic")
+		s.jira.Change(issue.Key, func(i *jiratest.Issue) { i.Description = "See " + run.URL() })
+		s.Pass(time.Minute)
+		watchtest.Holds(t, s.comment(issue), "has not finished", "!"+watchtest.NoPodTitle)
+		s.End(run, watchtest.NoLease)
+		s.Pass(time.Hour)
+		watchtest.Holds(t, s.comment(issue), watchtest.NoLeaseTitle)
+		s.writes("POST", "PUT", "PUT")
+	})
+}

@@ -40,6 +40,11 @@ func (w *Watcher) routesOf(job string) []route {
 	return slices.DeleteFunc(slices.Clone(w.routes), func(r route) bool { return !r.jobs.MatchString(job) })
 }
 
+// Covers reports whether a route sends a job's failures to a channel.
+func (w *Watcher) Covers(channel, job string) bool {
+	return slices.ContainsFunc(w.routesOf(job), func(r route) bool { return r.Channel == channel })
+}
+
 func (w *Watcher) queueRouting(ctx context.Context, run *report.Run) error {
 	now := w.deps.Queue.Now()
 	finished := cmp.Or(run.Finished, now)

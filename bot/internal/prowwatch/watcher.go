@@ -33,6 +33,8 @@ const (
 	maxUploadTime = 30 * time.Minute
 	// outageAttempts outlasts six hours without the bucket.
 	outageAttempts = 720
+	// rereads is how often a run is read again before a report with gaps stands: for about five minutes.
+	rereads = 14
 )
 
 // Deps is what a Watcher works with.
@@ -162,11 +164,11 @@ func (w *Watcher) queueRead(ctx context.Context, run ref.Run, finished time.Time
 	})
 }
 
-// read has a run triaged and recorded, unless someone has asked about it already.
+// read has a run triaged and recorded, unless the history has all of it already.
 func (w *Watcher) read(ctx context.Context, req queue.Request[ref.Run]) error {
 	run := req.Args
 	r, err := w.deps.History.Report(ctx, run.Job, run.BuildID, report.Clearance{w.deps.Pipeline.Storage().Restriction(run.Bucket)})
-	if errors.Is(err, history.ErrNotFound) {
+	if errors.Is(err, history.ErrNotFound) || err == nil && pipeline.HasTransientGap(r) {
 		r, err = w.deps.Pipeline.Run(ctx, run, pipeline.Options{RecordOnly: true})
 	}
 	switch {
@@ -174,6 +176,8 @@ func (w *Watcher) read(ctx context.Context, req queue.Request[ref.Run]) error {
 		return queue.Permanent(err)
 	case err != nil: // also while the build log trails the result
 		return err
+	case pipeline.HasTransientGap(r) && req.Failures < rereads: // what is missing may be the cause
+		return errors.New("part of the run was not read, because a service did not answer")
 	}
 	if err := w.queueRouting(ctx, r.Run); err != nil {
 		return err

@@ -342,3 +342,20 @@ func TestCrier(t *testing.T) {
 		s.Must(<-stopped)
 	})
 }
+
+func TestARunThatWasReadInPartIsReadAgainBeforeItIsPosted(t *testing.T) {
+	scenario(t, func(t *testing.T, s *scene) {
+		s.Periodic("watched", "")
+		s.start()
+		run := s.Periodic("watched", "exit status 1\n")
+		s.GCS.Put(run.Bucket, run.Path, gcstest.Files{
+			"artifacts/junit_e2e.xml": `<testsuite><testcase name="upgrades"><failure>` + watchtest.NoPod + `</failure></testcase></testsuite>`,
+		})
+		heal := s.GCS.Refuse("junit_e2e.xml", http.StatusTeapot) // one that the client does not retry by itself
+		s.Pass(poll)
+		s.threads(0)
+		heal()
+		s.Pass(time.Minute)
+		watchtest.Holds(t, s.threads(1)[0].Shown(), watchtest.NoPodTitle)
+	})
+}

@@ -17,6 +17,7 @@ import (
 	"github.com/prow-lookout/lookout/bot/internal/outbox"
 	"github.com/prow-lookout/lookout/bot/internal/queue"
 	"github.com/prow-lookout/lookout/bot/internal/slackpost"
+	"github.com/prow-lookout/lookout/fetchers/ref"
 	"github.com/prow-lookout/lookout/fetchers/tracker"
 	"github.com/prow-lookout/lookout/internal/bugs"
 	"github.com/prow-lookout/lookout/internal/config"
@@ -43,9 +44,16 @@ type Parts struct {
 	History    *history.History
 	Bugs       *bugs.Index
 	Trackers   *tracker.Trackers
+	Routes     Routes
 	Logger     *slog.Logger
 	// DryRun keeps the app from showing anything that the outbox does not carry.
 	DryRun bool
+}
+
+// Routes send the failures of watched jobs to channels.
+type Routes interface {
+	Covers(channel, job string) bool
+	Follow(ctx context.Context, run ref.Run) error
 }
 
 // An App answers in one workspace.

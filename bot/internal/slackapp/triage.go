@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/prow-lookout/lookout/bot/internal/queue"
 	"github.com/prow-lookout/lookout/bot/internal/slackpost"
 	"github.com/prow-lookout/lookout/fetchers/prow"
-	"github.com/prow-lookout/lookout/fetchers/tree"
 	"github.com/prow-lookout/lookout/internal/pipeline"
 	"github.com/prow-lookout/lookout/internal/redact"
 	"github.com/prow-lookout/lookout/internal/render"
@@ -69,9 +67,7 @@ var errCutShort = errors.New("part of the input was not read, because a service 
 
 // worthRereading reports whether a passing fault kept something out of r.
 func worthRereading(req queue.Request[task], r *report.Report) bool {
-	return req.Failures < rereads && slices.ContainsFunc(r.Unread, func(u report.Unread) bool {
-		return strings.Contains(u.Why, tree.ErrUnavailable.Error())
-	})
+	return req.Failures < rereads && pipeline.HasTransientGap(r)
 }
 
 // answer triages what a person asked about. Whatever happens, they are told.
@@ -137,6 +133,8 @@ func (a *App) volunteer(ctx context.Context, req queue.Request[task]) error {
 		return errCutShort
 	case !worthSaying(t, r):
 		return nil
+	case t.Run != nil && a.Routes.Covers(t.Channel, t.Run.Job): // the route alone speaks, or the channel would hear twice
+		return a.Routes.Follow(ctx, *t.Run)
 	}
 	if top := r.Top(); top != nil {
 		if mute, err := a.History.Muted(ctx, top.Fingerprint); mute != nil || err != nil {
