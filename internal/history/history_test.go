@@ -235,6 +235,32 @@ func TestASymptomJoinsItsCause(t *testing.T) {
 	})
 }
 
+func TestAnOutageExplainsItsSymptomInEveryRelease(t *testing.T) {
+	each(t, func(t *testing.T, f fixture) {
+		shallow := func(release string, ago time.Duration) *report.Report {
+			return f.Add(f.failure("aggregated", ago, "the insights operator is degraded in most child runs", func(r *report.Report) {
+				r.Causes[0].Shallow, r.Run.ToVersion = true, release
+			}))
+		}
+		before, longBefore := shallow("4.20", 4*history.Day), shallow("4.20", 8*history.Day)
+		own := f.GroupOf(before)
+		outage := f.Add(f.failure("aws", time.Hour, "the gateway answers 500", func(r *report.Report) {
+			r.Causes[0].Category, r.Causes[0].LedTo = report.Infra, []string{before.Causes[0].Fingerprint}
+		}))
+		after := shallow("4.21", time.Hour)
+		equal(t, "groups", []string{f.GroupOf(longBefore), f.GroupOf(before), f.GroupOf(after)}, []string{own, f.GroupOf(outage), f.GroupOf(outage)})
+	})
+}
+
+func TestAReportDoesNotNameTheFolderItCameFrom(t *testing.T) {
+	each(t, func(t *testing.T, f fixture) {
+		r := f.Add(f.failure("aws", 0, historytest.Drain, func(r *report.Report) { r.Input, r.Run.URL = "/home/ann/runs/1", "" }))
+		stored, err := f.Report(t.Context(), r.Run.Job, r.Run.BuildID, nil)
+		check(t, err)
+		equal(t, "input", stored.Input, r.Run.Job+"/"+r.Run.BuildID)
+	})
+}
+
 func TestConcentration(t *testing.T) {
 	each(t, func(t *testing.T, f fixture) {
 		for _, variant := range []string{"aws-ovn", "gcp-ovn", "azure-ovn", "vsphere-ovn"} {

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -18,6 +19,7 @@ func (h *History) Recorded(ctx context.Context, job, buildID string) (bool, erro
 }
 
 // Report returns a run's report as it was recorded, without Bugs and Seen, or ErrNotFound.
+// Its Input names the run, never the folder from which it was read.
 func (h *History) Report(ctx context.Context, job, buildID string, audience report.Clearance) (*report.Report, error) {
 	p := params{hash(job, buildID)}
 	query := `SELECT body FROM history_runs JOIN history_reports ON run = id WHERE id = $1 AND ` + p.visible("restriction", audience)
@@ -32,6 +34,7 @@ func (h *History) Report(ctx context.Context, job, buildID string, audience repo
 	if err := unpack(body, r); err != nil {
 		return nil, err
 	}
+	r.Input = cmp.Or(r.Run.URL, job+"/"+buildID)
 	return r, h.refingerprint(ctx, r)
 }
 

@@ -10,11 +10,12 @@ import (
 )
 
 // A run whose evidence got only as far as a symptom joins the group of the runs
-// that show what led to that symptom, in the same release at about the same
-// time. The choice is made for all such runs of a day, and made again as other
-// runs arrive, so the order of recording does not matter.
+// that show what led to that symptom at about the same time: in the same
+// release or, as an outage knows no release, in any if the cause is in the
+// infrastructure. The choice is made for all such runs of a release and a day,
+// and made again as other runs arrive, so the order of recording does not matter.
 const (
-	nearby     = 2 * Day // before and after that day
+	nearby     = 5 * Day // before and after that day
 	maxEffects = 20      // of one cause; a run that fails every test explains none of them
 	// A group must have two in three of the runs that explain the symptom, and
 	// one run for every three that it takes in.
@@ -24,7 +25,7 @@ const (
 
 // symptomID names a fingerprint among the runs that may vouch for each other.
 func symptomID(r *report.Report, fingerprint string) int64 {
-	return hash(fingerprint, release(r.Run), string(r.Restriction))
+	return hash(fingerprint, string(r.Restriction))
 }
 
 // symptomOf returns the symptom that a failed run got as far as, if it found no cause.
@@ -42,8 +43,8 @@ func relate(ctx context.Context, tx *sql.Tx, r *report.Report, id, finished int6
 	if own := symptomOf(r); own.Valid {
 		symptoms = append(symptoms, own.Int64)
 	}
-	b := batch{tx: tx}
-	if top := r.Top(); summarize(r).explained {
+	b, summary := batch{tx: tx}, summarize(r)
+	if top := r.Top(); summary.explained {
 		for _, fingerprint := range top.LedTo[:min(len(top.LedTo), maxEffects)] {
 			if effect := symptomID(r, fingerprint); fingerprint != top.Fingerprint && !slices.Contains(symptoms, effect) {
 				symptoms = append(symptoms, effect)
@@ -55,23 +56,27 @@ func relate(ctx context.Context, tx *sql.Tx, r *report.Report, id, finished int6
 		return b.err
 	}
 
-	type choice struct{ symptom, day int64 }
 	var (
-		c       choice
-		choices []choice
+		c       cohort
+		cohorts []cohort
 	)
 	from, to := around(finished)
 	day := strconv.Itoa(int(Day.Seconds()))
-	err := each(ctx, tx, `SELECT DISTINCT symptom, finished - finished % `+day+` FROM history_runs
-		WHERE symptom IN `+idList(symptoms)+` AND symptom IS NOT NULL AND finished >= $1 AND finished < $2 ORDER BY 1, 2`, params{from, to},
-		[]any{&c.symptom, &c.day}, func() error { choices = append(choices, c); return nil })
+	err := each(ctx, tx, `SELECT DISTINCT symptom, release, finished - finished % `+day+` FROM history_runs
+		WHERE symptom IN `+idList(symptoms)+` AND symptom IS NOT NULL AND finished >= $1 AND finished < $2 ORDER BY 1, 2, 3`, params{from, to},
+		[]any{&c.symptom, &c.release, &c.day}, func() error {
+			if c.release == release(r.Run) || summary.category == report.Infra {
+				cohorts = append(cohorts, c)
+			}
+			return nil
+		})
 	// A run that moves takes its weight along, which can settle the symptom of its symptom.
 	for pass, moved := 0, true; pass < 3 && moved; pass++ {
 		moved = false
-		for _, c := range choices {
+		for _, c := range cohorts {
 			var n int64
 			if err == nil {
-				n, err = settle(ctx, tx, c.symptom, c.day)
+				n, err = c.settle(ctx, tx)
 			}
 			moved = moved || n > 0
 		}
@@ -85,8 +90,14 @@ func around(t int64) (from, to int64) {
 	return day.Add(-nearby).Unix(), day.Add(Day + nearby).Unix()
 }
 
-// settle puts a day's runs with a symptom in their group, and returns how many moved.
-func settle(ctx context.Context, tx *sql.Tx, symptom, day int64) (int64, error) {
+// A cohort is the runs of one release and day that got as far as one symptom.
+type cohort struct {
+	symptom, day int64
+	release      string
+}
+
+// settle puts the runs in their group, and returns how many moved.
+func (co cohort) settle(ctx context.Context, tx *sql.Tx) (int64, error) {
 	type candidate struct {
 		group, variant string
 		runs           int
@@ -95,27 +106,27 @@ func settle(ctx context.Context, tx *sql.Tx, symptom, day int64) (int64, error) 
 		c, best       candidate
 		total, guests int
 	)
-	from, to := around(day)
+	from, to := around(co.day)
 	err := each(ctx, tx, `SELECT r.grp, MIN(COALESCE(r.host, r.variant)), COUNT(*) FROM history_effects e JOIN history_runs r ON r.id = e.run
-		WHERE effect = $1 AND e.finished >= $2 AND e.finished < $3 GROUP BY r.grp`, params{symptom, from, to},
+		WHERE effect = $1 AND e.finished >= $2 AND e.finished < $3 AND (r.release = $4 OR r.category = $5) GROUP BY r.grp`,
+		params{co.symptom, from, to, co.release, report.Infra},
 		[]any{&c.group, &c.variant, &c.runs}, func() error {
 			if total += c.runs; c.runs > best.runs {
 				best = c
 			}
 			return nil
 		})
+	const those = ` WHERE symptom = $1 AND finished >= $2 AND finished < $3 AND release = $4`
 	if err == nil {
-		err = tx.QueryRowContext(ctx, `SELECT COUNT(*) FROM history_runs WHERE symptom = $1 AND finished >= $2 AND finished < $3`,
-			symptom, from, to).Scan(&guests)
+		err = tx.QueryRowContext(ctx, `SELECT COUNT(*) FROM history_runs`+those, co.symptom, from, to, co.release).Scan(&guests)
 	}
 	if err != nil {
 		return 0, err
 	}
-	const those = ` WHERE symptom = $1 AND finished >= $2 AND finished < $3 AND `
-	p := params{symptom, day, unix(day).Add(Day).Unix()}
-	query := sendHome + those + `host IS NOT NULL`
+	p := params{co.symptom, co.day, unix(co.day).Add(Day).Unix(), co.release}
+	query := sendHome + those + ` AND host IS NOT NULL`
 	if float64(best.runs) >= dominance*float64(total) && best.runs*maxGuests >= guests {
-		query = `UPDATE history_runs SET grp = ` + p.add(best.group) + `, host = ` + p.add(best.variant) + those + `grp <> $4`
+		query = `UPDATE history_runs SET grp = ` + p.add(best.group) + `, host = ` + p.add(best.variant) + those + ` AND grp <> $5`
 	}
 	result, err := tx.ExecContext(ctx, query, p...)
 	if err != nil {
