@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -61,6 +62,18 @@ func TestRealReportsMeetOnTheirCause(t *testing.T) {
 	}
 }
 
+// realRuns returns the folder of the real runs, which it unpacks if need be.
+func realRuns(t *testing.T) string {
+	if _, err := os.Stat(data + "/runs"); err == nil {
+		return data + "/runs"
+	}
+	archive, folder := needs(t, data+"/runs.tar.xz"), t.TempDir()
+	if out, err := exec.CommandContext(t.Context(), "tar", "xf", archive, "-C", folder).CombinedOutput(); err != nil {
+		t.Fatalf("unpack %s: %v: %s", archive, err, out)
+	}
+	return folder
+}
+
 type labelledRun struct {
 	Case, Cause, Group string
 	Clear              bool
@@ -72,7 +85,7 @@ var nodeName = regexp.MustCompile(`\bip-\d+-\d+-\d+-\d+|\bci-op-[a-z0-9-]*-(?:ma
 // TestRealRunsFindTheBugOfTheirGroup files a bug for each group of real runs:
 // the first run's quote, on another node, under its label's own words.
 func TestRealRunsFindTheBugOfTheirGroup(t *testing.T) {
-	folder := needs(t, filepath.Join(os.TempDir(), "lookout-data", "runs"))
+	folder := realRuns(t)
 	index := open(t, storetest.SQLite(t))
 	p := triager(nil)
 	var runs []*labelledRun
