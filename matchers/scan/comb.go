@@ -17,7 +17,6 @@ const (
 type comb struct {
 	teeth
 	pieces [buckets][]piece
-	size   int
 }
 
 // teeth compare a few bytes of a text with those of some literals. The assembly knows their layout.
@@ -65,10 +64,14 @@ func (t *teeth) allow(l literal, bucket int) (offset int) {
 	return offset
 }
 
-func (c *comb) add(l literal, trigger int) {
-	bucket := c.size % buckets
-	c.size++
-	c.pieces[bucket] = append(c.pieces[bucket], piece{offset: int32(c.allow(l, bucket)), trigger: int32(trigger)})
+// newComb returns the comb for the triggers with the given indexes, of which the first is the shortest.
+func newComb(triggers []trigger, indexes []int) *comb {
+	c := &comb{teeth: teethFor(len(triggers[indexes[0]].text))}
+	for n, i := range indexes {
+		bucket := n % buckets
+		c.pieces[bucket] = append(c.pieces[bucket], piece{offset: int32(c.allow(triggers[i].literal, bucket)), trigger: int32(i)})
+	}
+	return c
 }
 
 func (c *comb) sift(hits []hit, block []byte, from int, triggers []trigger) []hit {

@@ -12,9 +12,11 @@ import (
 // which is some twenty times faster than package regexp. Its states are built
 // as texts call for them. It is not safe for concurrent use.
 type dfa struct {
-	prog     *syntax.Prog
-	prefix   needle // of every match
-	anchored bool   // matches start only at the start of the line
+	prog   *syntax.Prog
+	prefix needle // of every match
+	// afterPrefix is the state at the end of a prefix before which no thread was under way.
+	afterPrefix stateID
+	anchored    bool // matches start only at the start of the line
 
 	states []state
 	ids    map[string]stateID
@@ -26,6 +28,7 @@ type dfa struct {
 
 	visited []bool // by instruction
 	stack   []uint32
+	threads []uint32
 }
 
 // A state is the threads that are under way between two characters.
@@ -63,8 +66,8 @@ type transition struct {
 func newDFA(prog *syntax.Prog, vector bool) *dfa {
 	d := &dfa{
 		prog: prog, anchored: prog.StartCond()&syntax.EmptyBeginText != 0,
-		states: make([]state, opening),
-		ids:    make(map[string]stateID), others: make(map[transition]stateID), visited: make([]bool, len(prog.Inst)),
+		states: make([]state, opening, int(opening)+len(prog.Inst)),
+		ids:    make(map[string]stateID, len(prog.Inst)), others: make(map[transition]stateID), visited: make([]bool, len(prog.Inst)),
 	}
 	d.classify()
 	d.ascii = make([]stateID, int(opening)*d.classes, (int(opening)+len(prog.Inst))*d.classes)
@@ -73,7 +76,26 @@ func newDFA(prog *syntax.Prog, vector bool) *dfa {
 	for _, previous := range []rune{-1, 'a', ' '} {
 		d.intern(nil, previous)
 	}
+	d.afterPrefix = d.follow(prefix)
 	return d
+}
+
+// follow returns the state that the prefix leads to, and spares the table the states on the way.
+func (d *dfa) follow(prefix string) stateID {
+	s := d.states[opening]
+	for _, r := range prefix {
+		threads, _ := d.advance(s, r) // no match is shorter than the prefix
+		s = state{threads: append(s.threads[:0], threads...), previous: kind(r)}
+	}
+	return d.intern(s.threads, s.previous)
+}
+
+// kind returns the character that stands for r in a state.
+func kind(r rune) rune {
+	if syntax.IsWordChar(r) {
+		return 'a'
+	}
+	return ' '
 }
 
 // classify starts a new class at each byte that some instruction treats unlike the one before.
@@ -114,7 +136,8 @@ func (d *dfa) match(line []byte) stateID {
 			if n < 0 {
 				return failed
 			}
-			i += n
+			i, at = i+n+len(d.prefix.text), d.afterPrefix
+			continue
 		}
 		var next stateID
 		if c := line[i]; c < utf8.RuneSelf {
@@ -124,6 +147,9 @@ func (d *dfa) match(line []byte) stateID {
 				d.ascii[cell] = next
 			}
 			i++
+			if next == at && (at > afterOther || !skips) {
+				i += d.dwell(at, line[i:])
+			}
 		} else {
 			r, size := utf8.DecodeRune(line[i:])
 			next = d.stepOther(transition{at, r})
@@ -140,6 +166,18 @@ func (d *dfa) match(line []byte) stateID {
 	return d.states[at].ending
 }
 
+// dwell returns how many bytes at the start of text are known to leave a state as it is.
+// Unlike those of match, its look-ups do not wait for one another.
+func (d *dfa) dwell(at stateID, text []byte) int {
+	row := d.ascii[int(at)*d.classes:]
+	for i, c := range text {
+		if c >= utf8.RuneSelf || row[d.class[c]] != at {
+			return i
+		}
+	}
+	return len(text)
+}
+
 func (d *dfa) stepOther(t transition) stateID {
 	next, ok := d.others[t]
 	if !ok {
@@ -154,10 +192,22 @@ func (d *dfa) stepOther(t transition) stateID {
 
 // step returns the state that follows from on r, which is -1 at the end of the line.
 func (d *dfa) step(from stateID, r rune) stateID {
-	s := d.states[from]
+	threads, done := d.advance(d.states[from], r)
+	switch {
+	case done:
+		return matched
+	case r < 0, d.anchored && len(threads) == 0:
+		return failed
+	}
+	return d.intern(threads, kind(r))
+}
+
+// advance returns the threads that are under way after r, which are valid
+// until the next call, or reports that a match ends before r.
+func (d *dfa) advance(s state, r rune) (threads []uint32, done bool) {
 	context := syntax.EmptyOpContext(s.previous, r)
 	clear(d.visited)
-	var threads []uint32
+	threads = d.threads[:0]
 	d.stack = append(append(d.stack[:0], uint32(d.prog.Start)), s.threads...)
 	for len(d.stack) > 0 {
 		pc := d.stack[len(d.stack)-1]
@@ -168,7 +218,7 @@ func (d *dfa) step(from stateID, r rune) stateID {
 		d.visited[pc] = true
 		switch inst := &d.prog.Inst[pc]; inst.Op {
 		case syntax.InstMatch:
-			return matched
+			return nil, true
 		case syntax.InstFail:
 		case syntax.InstAlt, syntax.InstAltMatch:
 			d.stack = append(d.stack, inst.Out, inst.Arg)
@@ -184,14 +234,9 @@ func (d *dfa) step(from stateID, r rune) stateID {
 			}
 		}
 	}
-	if r < 0 || d.anchored && len(threads) == 0 {
-		return failed
-	}
+	d.threads = threads
 	slices.Sort(threads)
-	if syntax.IsWordChar(r) {
-		return d.intern(slices.Compact(threads), 'a')
-	}
-	return d.intern(slices.Compact(threads), ' ')
+	return slices.Compact(threads), false
 }
 
 func (d *dfa) intern(threads []uint32, previous rune) stateID {
@@ -207,7 +252,7 @@ func (d *dfa) intern(threads []uint32, previous rune) stateID {
 	}
 	id := stateID(len(d.states))
 	d.ids[string(key)] = id
-	d.states = append(d.states, state{threads: threads, previous: previous})
+	d.states = append(d.states, state{threads: slices.Clone(threads), previous: previous})
 	d.ascii = append(d.ascii, make([]stateID, d.classes)...)
 	return id
 }

@@ -15,7 +15,7 @@ type hit struct {
 	trigger int32
 }
 
-// maxCombs is how many combs are worth running in place of one fine sieve.
+// maxCombs is how many combs or rakes are worth running in place of one fine sieve.
 func maxCombs() int {
 	if canComb() {
 		return 4
@@ -23,7 +23,7 @@ func maxCombs() int {
 	return 0
 }
 
-// findersFor shares out the triggers. Those of the finest gauges go to combs, as far as they fit.
+// findersFor shares out the triggers. Those of the finest gauges go to combs and rakes, as far as they fit.
 func findersFor(triggers []trigger, combs int) []finder {
 	var byGauge [len(gauges)][]int
 	for i, t := range triggers {
@@ -34,22 +34,29 @@ func findersFor(triggers []trigger, combs int) []finder {
 		byGauge[g] = append(byGauge[g], i)
 	}
 	var finders []finder
-	var combed []int
+	var short []int
 	for g, indexes := range byGauge {
-		// A comb costs about half as much as one sample in each word.
-		if samples := word / gauges[g].stride; len(indexes) > min(combs*combHolds-len(combed), 2*samples*combHolds) {
+		holds := combHolds
+		if gauges[g].shortest() >= rakeShortest {
+			holds = rakeHolds
+		}
+		// A comb or a rake costs about as much as one sample in each word.
+		if samples := word / gauges[g].stride; len(indexes) > min(combs*holds-len(short), max(samples*holds, 2*samples*combHolds)) {
 			finders = append(finders, newSieve(gauges[g], triggers, indexes))
 		} else {
-			combed = append(combed, indexes...)
+			short = append(short, indexes...)
 		}
 	}
-	slices.SortStableFunc(combed, func(i, j int) int { return len(triggers[i].text) - len(triggers[j].text) })
-	for indexes := range slices.Chunk(combed, combHolds) {
-		c := &comb{teeth: teethFor(len(triggers[indexes[0]].text))}
-		for _, i := range indexes {
-			c.add(triggers[i].literal, i)
+	slices.SortStableFunc(short, func(i, j int) int { return len(triggers[i].text) - len(triggers[j].text) })
+	for len(short) > 0 {
+		n := min(len(short), rakeHolds)
+		if len(short) <= combHolds || len(triggers[short[0]].text) < rakeShortest {
+			n = min(n, combHolds)
+			finders = append(finders, newComb(triggers, short[:n]))
+		} else {
+			finders = append(finders, newRake(triggers, short[:n]))
 		}
-		finders = append(finders, c)
+		short = short[n:]
 	}
 	return finders
 }

@@ -10,14 +10,34 @@ import (
 type needle struct {
 	literal
 	vector bool
-	teeth  teeth
-	offset int // of the teeth within the literal
+	probe  probe
 }
 
+// A probe compares three bytes of a text with those of a literal. The assembly knows its layout.
+type probe struct {
+	offsets [3]int
+	bytes   [3]byte // with the ignored bits
+	ignored byte    // the bits that are set before comparing
+}
+
+// newNeedle probes the rarest byte of each third of l: bytes far apart tell more than neighbours do.
 func newNeedle(l literal, vector bool) needle {
-	n := needle{literal: l, vector: vector && len(l.text) >= numTeeth, teeth: teethFor(len(l.text))}
-	if n.vector {
-		n.offset = n.teeth.allow(l, 0)
+	n := needle{literal: l, vector: vector && len(l.text) > 1}
+	if !n.vector {
+		return n
+	}
+	p := &n.probe
+	if l.fold {
+		p.ignored = 'a' - 'A'
+	}
+	for i := range p.offsets {
+		best := i * len(l.text) / len(p.offsets)
+		for at := best + 1; at < (i+1)*len(l.text)/len(p.offsets); at++ {
+			if rarity(l.text[at:at+1]) > rarity(l.text[best:best+1]) {
+				best = at
+			}
+		}
+		p.offsets[i], p.bytes[i] = best, l.text[best]|p.ignored
 	}
 	return n
 }
@@ -42,7 +62,7 @@ func (n *needle) index(text []byte) int {
 func (n *needle) indexByLanes(text []byte, starts int) int {
 	for at := 0; at < starts; at += lane {
 		at = min(at, starts-lane) // the last lane overlaps the one before
-		skipped, passed := combLanes(&n.teeth, &text[at+n.offset], (starts-at)/lane)
+		skipped, passed := probeLanes(&n.probe, &text[at], (starts-at)/lane)
 		for at += skipped * lane; passed != 0; passed &= passed - 1 {
 			if i := at + bits.TrailingZeros32(passed); n.opens(text[i:]) {
 				return i

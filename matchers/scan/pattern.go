@@ -50,6 +50,11 @@ func (p *pattern) match(line []byte) bool {
 	if bytes.IndexByte(line, '\n') >= 0 {
 		return p.regexp().Match(line)
 	}
+	return p.matchLine(line)
+}
+
+// matchLine is match for a line that is known to hold no "\n".
+func (p *pattern) matchLine(line []byte) bool {
 	d := p.dfa.Swap(nil)
 	if d == nil {
 		if d, _ = p.spares.Get().(*dfa); d == nil {

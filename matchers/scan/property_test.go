@@ -180,6 +180,25 @@ func TestMatchesAcrossWindowAndBufferEnds(t *testing.T) {
 	}
 }
 
+// Literals too short for the coarsest sieve and too many for a comb go to rakes.
+func TestManyLiteralsOfMiddlingLength(t *testing.T) {
+	g := generator{rand.New(rand.NewPCG(5, 6))}
+	for round := range 100 {
+		var patterns, samples []string
+		for n := 17 + g.IntN(60); len(patterns) < n; {
+			if w := g.word(); 6 <= len(w) && len(w) < 15 && !strings.Contains(w, "\ufffd") {
+				patterns, samples = append(patterns, regexp.QuoteMeta(w)), append(samples, w)
+			}
+		}
+		patterns[0], samples[0] = `(?i)timed out`, "Timed OUT"
+		text := strings.Repeat(".", 8<<10-round%16) + g.pick(samples...) + "\n" + // across the end of a window
+			string(g.text(samples)) + "\n" + strings.Join(samples, "é\n")
+		if n := agree(t, patterns, []byte(text)); n <= len(samples) {
+			t.Fatalf("%d lines matched, want more than %d", n, len(samples))
+		}
+	}
+}
+
 func TestVeryLongLines(t *testing.T) {
 	filler := strings.Repeat("lorem ipsum ", 25_000)
 	text := "short\nfirst words " + filler + "last words\n" + filler + "first words\nlast words"

@@ -113,7 +113,7 @@ func (s *Set) Candidates(block []byte, fn func(start, end int, patterns []int)) 
 // The line is block[start:end], without its "\n".
 func (s *Set) Matches(block []byte, fn func(start, end int)) {
 	s.Candidates(block, func(start, end int, patterns []int) {
-		if slices.ContainsFunc(patterns, func(i int) bool { return s.Match(i, block[start:end]) }) {
+		if slices.ContainsFunc(patterns, func(i int) bool { return s.patterns[i].matchLine(block[start:end]) }) {
 			fn(start, end)
 		}
 	})
@@ -223,10 +223,11 @@ func (x *search) settle(line []byte) []int {
 
 // lastNewline is bytes.LastIndexByte, which reads a byte at a time, made fast on long lines.
 func lastNewline(text []byte) int {
-	const step = 64
 	end := len(text)
-	for end > step && bytes.IndexByte(text[end-step:end], '\n') < 0 {
-		end -= step
+	for _, step := range [...]int{512, 64} {
+		for end > step && bytes.IndexByte(text[end-step:end], '\n') < 0 {
+			end -= step
+		}
 	}
 	return bytes.LastIndexByte(text[:end], '\n')
 }

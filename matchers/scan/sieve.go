@@ -11,7 +11,7 @@ const (
 	// caseBits, when set in a word, make its letters lower case. They also merge
 	// some other bytes, which only costs a comparison.
 	caseBits  = 0x2020202020202020
-	tableBits = 17
+	tableBits = 19
 	stretch   = 32 * word // bytes sampled at a time
 )
 
@@ -30,7 +30,7 @@ type sieve struct {
 	gauge
 	factor uint64                      // shifted so that the bytes past width overflow out of a product
 	table  [1 << tableBits / 32]uint32 // a bit is set where some piece hashes
-	heads  []int32                     // by the top bits of the hash: 1 + the index of the first piece
+	heads  []int32                     // by the top bits of the hash: where its pieces start, and so where those before end
 	shift  int
 	pieces []piece
 }
@@ -44,12 +44,12 @@ type piece struct {
 	farOffset int32 // from the piece
 	offset    int32 // within the trigger
 	trigger   int32
-	next      int32 // 1 + the index of the next piece with the same head
 }
 
 // newSieve returns the sieve for the triggers with the given indexes.
 func newSieve(g gauge, triggers []trigger, indexes []int) *sieve {
 	s := &sieve{gauge: g, factor: 0x9E3779B97F4A7C15 << (8 * (word - g.width))}
+	s.pieces = make([]piece, 0, len(indexes)*g.stride)
 	shared := new(sharing)
 	for _, i := range indexes {
 		for text, at := triggers[i].text, 0; at+g.width <= len(text); at++ {
@@ -102,16 +102,26 @@ func (s *sieve) add(text string, trigger int, shared *sharing) {
 	}
 }
 
-// seal builds the tables once every trigger has been added.
+// seal builds the tables once every trigger has been added. It puts the pieces
+// of a head side by side, where one trip to memory brings several.
 func (s *sieve) seal() {
-	size := bits.Len(uint(len(s.pieces))) + 1
-	s.heads, s.shift = make([]int32, 1<<size), 64-size
-	for i := range s.pieces {
-		h := s.pieces[i].hash
-		bit := h >> (64 - tableBits)
+	size := bits.Len(uint(len(s.pieces)))
+	s.heads, s.shift = make([]int32, 1<<size+1), 64-size
+	for _, p := range s.pieces {
+		bit := p.hash >> (64 - tableBits)
 		s.table[bit/32] |= 1 << (bit % 32)
-		s.pieces[i].next, s.heads[h>>s.shift] = s.heads[h>>s.shift], int32(i+1)
+		s.heads[p.hash>>s.shift]++
 	}
+	for i := range s.heads[1:] {
+		s.heads[i+1] += s.heads[i]
+	}
+	sorted := make([]piece, len(s.pieces))
+	for _, p := range s.pieces {
+		head := &s.heads[p.hash>>s.shift]
+		*head--
+		sorted[*head] = p
+	}
+	s.pieces = sorted
 }
 
 // sift appends the hits whose sampled piece starts in the window at block[from:].
@@ -157,9 +167,9 @@ func (s *sieve) passes(loaded uint64) uint32 {
 
 func (s *sieve) confirm(hits []hit, block []byte, at int, loaded uint64, triggers []trigger) []hit {
 	h := s.hash(loaded)
-	for i := s.heads[h>>s.shift]; i != 0; {
-		p := &s.pieces[i-1]
-		i = p.next
+	head := s.heads[h>>s.shift:]
+	for i := head[0]; i < head[1]; i++ {
+		p := &s.pieces[i]
 		start, far := at-int(p.offset), at+int(p.farOffset)
 		if p.hash != h || start < 0 ||
 			p.far != 0 && (far+word > len(block) || binary.LittleEndian.Uint64(block[far:])|caseBits != p.far) {

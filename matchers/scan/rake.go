@@ -1,0 +1,121 @@
+package scan
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+const (
+	numTines = 8 // bytes of each trigger that a rake compares
+	// rakeShortest is the length below which the low halves of a trigger's bytes tell too little.
+	rakeShortest = 6
+	rakeHolds    = 48 // triggers
+)
+
+// A rake is a comb for longer triggers. For the same work it looks at twice as
+// many bytes, but only at the low half of each, which says most about a letter
+// and nothing about its case. So it holds three times as many triggers.
+type rake struct {
+	tines  tines
+	straws [buckets][]straw
+}
+
+// A straw is the bytes of a trigger that the tines compare.
+type straw struct {
+	word, mask uint64 // a loaded word, with caseBits, equals word where mask is set
+	offset     int32  // within the trigger
+	trigger    int32
+}
+
+// tines hold the buckets that allow each value of the low half of each byte.
+type tines [numTines][16]uint8
+
+// newRake returns the rake for the triggers with the given indexes. Each goes to
+// the bucket, and at the offset, where it lets the least other text through.
+func newRake(triggers []trigger, indexes []int) *rake {
+	r := new(rake)
+	var allowed [buckets]halfSets
+	for _, i := range indexes {
+		text := triggers[i].text
+		bucket, offset, least := 0, 0, 2.0
+		for b, sets := range allowed {
+			before := sets.share()
+			for at := range max(1, len(text)-numTines+1) {
+				if more := sets.with(text[at:]).share() - before; more < least {
+					bucket, offset, least = b, at, more
+				}
+			}
+		}
+		allowed[bucket] = allowed[bucket].with(text[offset:])
+		mask := ^uint64(0) >> (8 * max(0, word-len(text)))
+		r.straws[bucket] = append(r.straws[bucket], straw{(load(text, offset) | caseBits) & mask, mask, int32(offset), int32(i)})
+	}
+	for b, sets := range allowed {
+		for i, set := range sets {
+			for ; set != 0; set &= set - 1 {
+				r.tines[i][bits.TrailingZeros16(set)] |= 1 << b
+			}
+		}
+	}
+	return r
+}
+
+// halfSets has, for each tine, a bit for each low half that a bucket allows.
+type halfSets [numTines]uint16
+
+// with returns the sets that also allow whatever starts with text.
+func (h halfSets) with(text string) halfSets {
+	for i := range h {
+		if i < len(text) {
+			h[i] |= 1 << (text[i] & 15)
+		} else {
+			h[i] = 1<<16 - 1
+		}
+	}
+	return h
+}
+
+// share estimates the fraction of the positions in a log that the sets allow.
+func (h halfSets) share() float64 {
+	percent := [16]int{14, 8, 9, 8, 9, 10, 4, 3, 3, 6, 3, 1, 4, 5, 7, 6} // of bytes, by their low half
+	share := 1.0
+	for _, set := range h {
+		sum := 0
+		for ; set != 0; set &= set - 1 {
+			sum += percent[bits.TrailingZeros16(set)]
+		}
+		share *= float64(sum) / 100
+	}
+	return share
+}
+
+func (r *rake) sift(hits []hit, block []byte, from int, triggers []trigger) []hit {
+	at, end := from, min(from+window, len(block))
+	for whole := min(end-at, len(block)-at-(numTines-1)) / lane; whole > 0; {
+		skipped, passed := rakeLanes(&r.tines, &block[at], whole)
+		for at += skipped * lane; passed != 0; passed &= passed - 1 {
+			i := at + bits.TrailingZeros32(passed)
+			hits = r.confirm(hits, block, i, binary.LittleEndian.Uint64(block[i:]), triggers)
+		}
+		at, whole = at+lane, whole-skipped-1
+	}
+	for ; at < end; at++ {
+		hits = r.confirm(hits, block, at, load(block, at), triggers)
+	}
+	return hits
+}
+
+// confirm appends the hits at block[at:], which opens with the loaded word.
+func (r *rake) confirm(hits []hit, block []byte, at int, loaded uint64, triggers []trigger) []hit {
+	t := &r.tines
+	possible := t[0][loaded&15] & t[1][loaded>>8&15] & t[2][loaded>>16&15] & t[3][loaded>>24&15] &
+		t[4][loaded>>32&15] & t[5][loaded>>40&15] & t[6][loaded>>48&15] & t[7][loaded>>56&15]
+	for loaded |= caseBits; possible != 0; possible &= possible - 1 {
+		for _, s := range r.straws[bits.TrailingZeros8(possible)] {
+			if start := at - int(s.offset); loaded&s.mask == s.word && start >= 0 && triggers[s.trigger].opens(block[start:]) {
+				hits = append(hits, hit{at, s.trigger})
+			}
+		}
+	}
+	return hits
+}
