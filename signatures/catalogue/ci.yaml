@@ -192,11 +192,11 @@
   title: The source could not be cloned
   role: symptom
   category: infra
-  match: ['one or more of the records are in failed state', 'cloning the appropriate refs failed']
+  match: ['one or more of the records are in failed state', '\d+ clone records failed', 'cloning the appropriate refs failed']
   generic: true
   next: Read clone-log.txt.
   examples:
-    match: ['one or more of the records are in failed state', 'cloning the appropriate refs failed']
+    match: ['one or more of the records are in failed state', '2 clone records failed', 'cloning the appropriate refs failed']
 
 - id: image-build-failed
   title: The build of image {image} failed

@@ -121,7 +121,7 @@
   role: cause
   category: install
   component: installer
-  match: '(?:invalid "install-config\.yaml" file|failed to create install config): \[?(?P<field>[\w.\[\]]+): (?:Invalid|Required|Forbidden|Unsupported|Not found|Internal)'
+  match: '(?:invalid "install-config\.yaml" file|failed to create install config): \[?(?P<field>[\w.\[\]]+): (?:Invalid|Required|Duplicate|Forbidden|Unsupported|Not found|Internal)'
   identity: [field]
   explains: [asset-failed]
   next: Correct {field} in install-config.yaml, or in the step that writes it.
@@ -141,12 +141,12 @@
   role: cause
   category: install
   component: baremetal
-  match: ['timeout reached while inspecting the node', 'Image provisioning failed: ', 'could not inspect node']
+  match: ['timeout reached while inspecting the node', 'Image provisioning failed(?:: | \()', 'could not inspect node']
   transient: true
   explains: [bootstrap-failed, machines-not-provisioned, workers-missing]
   next: Read Ironic's log and the host's console.
   examples:
-    match: ['timeout reached while inspecting the node', 'Image provisioning failed: Deploy step deploy.write_image failed', 'could not inspect: could not inspect node, node is currently ''inspect failed''']
+    match: ['timeout reached while inspecting the node', 'Image provisioning failed: Deploy step deploy.write_image failed', 'Image provisioning failed (url: https://example.com/rhcos.qcow2): Deploy step deploy.write_image failed', 'could not inspect: could not inspect node, node is currently ''inspect failed''']
 
 - id: managed-cluster-error-state
   title: The managed cluster went into the error state while installing

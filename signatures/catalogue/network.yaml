@@ -54,11 +54,11 @@
   role: cause
   category: cluster
   component: network
-  match: ['no IP addresses available in range set', 'failed to assign pod addresses.*range is full']
+  match: ['no IP addresses available in range set', 'failed to assign pod addresses.*(?:range is full|subnet address pool exhausted)']
   explains: [sandbox-failed]
   next: Look for leaked addresses, and compare the host prefix with the number of pods.
   examples:
-    match: ['failed to allocate for range 0: no IP addresses available in range set: 10.128.0.1-10.128.1.254', 'failed to assign pod addresses for pod a/b on switch w-0, err: range is full']
+    match: ['failed to allocate for range 0: no IP addresses available in range set: 10.128.0.1-10.128.1.254', 'failed to assign pod addresses for pod a/b on switch w-0, err: range is full', 'failed to assign pod addresses for default/a/b: subnet address pool exhausted']
 
 - id: network-rollout-hung
   title: "The network operator's rollout of {workload} is stuck"

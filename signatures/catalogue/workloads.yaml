@@ -56,7 +56,7 @@
   role: cause
   category: cluster
   match:
-    - '0/\d+ nodes are available:.{0,400}?(?P<reason>Insufficient [a-z/.-]*[a-z]|Too many pods|didn''t match pod anti-affinity rules|had volume node affinity conflict|didn''t have free ports|unbound immediate PersistentVolumeClaims)'
+    - '0/\d+ nodes are available:.{0,400}?(?P<reason>Insufficient [a-z/.-]*[a-z]|Too many pods|didn''t match pod anti-affinity rules|had volume node affinity conflict|didn''t match PersistentVolume''s node affinity|didn''t have free ports|unbound immediate PersistentVolumeClaims)'
     - '0/\d+ nodes are available: \d+ (?P<reason>[^,.]{1,90})'
   identity: [reason]
   transient: true
@@ -287,7 +287,7 @@
   role: cause
   category: cluster
   component: storage
-  match: ['AttachVolume\.Attach failed for volume', 'failed to provision volume with StorageClass']
+  match: ['AttachVolume\.Attach failed for volume', '[fF]ailed to provision volume with StorageClass']
   transient: true
   generic: true
   explains: [replica-missing, unschedulable]
