@@ -63,7 +63,7 @@
   explains: [replica-missing, replicas-all-missing, drain-blocked-by-budget, canary-failing, route-unreachable]
   next: Compare the pod's requests and constraints with the nodes that are ready.
   examples:
-    match: ['0/6 nodes are available: 3 Insufficient memory, 3 node(s) had untolerated taint.', '0/3 nodes are available: 3 node(s) were unschedulable.']
+    match: ['0/6 nodes are available: 3 Insufficient memory, 3 node(s) had untolerated taint.', '0/3 nodes are available: 3 node(s) were unschedulable.', '0/3 nodes are available: 3 node(s) didn''t match PersistentVolume''s node affinity.']
 
 - id: image-pull-failed
   title: An image cannot be pulled
