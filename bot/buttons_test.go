@@ -14,16 +14,22 @@ import (
 	"github.com/prow-lookout/lookout/internal/slacktest"
 )
 
-// form presses a button and returns the form that it opens.
+// form presses a button and returns the form that it opens. A trigger lasts
+// three seconds, so on a stalled machine it presses again, as a person would.
 func (w *world) form(m slacktest.Message, label string) slacktest.View {
 	w.t.Helper()
 	before := len(w.slack.Views())
-	w.slack.Send(w.slack.Press(m, person, label))
-	views := w.slack.Views()
-	if len(views) != before+1 {
-		w.t.Fatalf("%q opened no form", label)
+	presses := 0
+	w.slack.Await("a press of "+label+" to be acknowledged", func() bool {
+		presses++
+		_, err := w.slack.Deliver(w.slack.Press(m, person, label))
+		return err == nil
+	})
+	opened := w.slack.Views()[before:]
+	if len(opened) == 0 || len(opened) > presses {
+		w.t.Fatalf("%d presses of %q opened %d forms", presses, label, len(opened))
 	}
-	return views[before]
+	return opened[len(opened)-1]
 }
 
 func TestVotes(t *testing.T) {

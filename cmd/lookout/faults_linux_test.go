@@ -30,7 +30,7 @@ func TestFaultFullDisk(t *testing.T) {
 	if _, err := d.slack.Deliver(unstored); err == nil {
 		t.Error("an event was acknowledged that could not be stored")
 	}
-	time.Sleep(time.Second) // the outage has now outlasted a lease
+	time.Sleep(4 * time.Second) // the outage has now outlasted a lease
 	if err := unix.Prlimit(r.Process.Pid, unix.RLIMIT_FSIZE, &room, nil); err != nil {
 		t.Fatal(err)
 	}

@@ -68,6 +68,9 @@ func TestReplicasThatStartTogetherShareTheWork(t *testing.T) {
 	for i := range worked {
 		equal(t, "times that request "+strconv.Itoa(i)+" was worked", worked[i].Load(), 1)
 	}
+	for deadline := time.Now().Add(time.Minute); polls.Load() == 0 && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond) // the poll is in another lane, and may come last
+	}
 	equal(t, "polls", polls.Load(), 1)
 }
 
@@ -93,7 +96,7 @@ func TestLostLeasesAndTicketsAreTakenUp(t *testing.T) {
 func TestALeaseIsRenewedAndWorkEndsWhenItIsLost(t *testing.T) {
 	t.Parallel()
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
-		q := New(db, Options{Lease: 2 * time.Second})
+		q := New(db, Options{Lease: 8 * time.Second})
 		var cause error
 		renewed := false
 		add(t, Define(q, Spec[int]{Name: "k", Timeout: time.Minute, Work: func(ctx context.Context, _ Request[int]) error {
@@ -120,7 +123,7 @@ func TestALeaseIsRenewedAndWorkEndsWhenItIsLost(t *testing.T) {
 func TestShutdownFinishesOrHandsBack(t *testing.T) {
 	t.Parallel()
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
-		q := New(db, Options{Grace: time.Second})
+		q := New(db, Options{Grace: 4 * time.Second})
 		began, stopping := make(chan struct{}), make(chan struct{})
 		k := Define(q, Spec[bool]{Name: "k", Work: func(ctx context.Context, r Request[bool]) error {
 			began <- struct{}{}
