@@ -81,6 +81,8 @@ type replica struct {
 	ready, ended chan struct{}
 	// webhooks and pages are set once it is ready.
 	webhooks, pages string
+	// log may be read once it has ended.
+	log strings.Builder
 }
 
 func (d *deployment) start() *replica {
@@ -92,10 +94,10 @@ func (d *deployment) start() *replica {
 	if err != nil {
 		d.t.Fatal(err)
 	}
-	var log strings.Builder
+	log := &r.log
 	go func() {
 		defer close(r.ended)
-		for lines := bufio.NewScanner(io.TeeReader(stderr, &log)); lines.Scan(); {
+		for lines := bufio.NewScanner(io.TeeReader(stderr, log)); lines.Scan(); {
 			var entry struct{ Msg, Webhooks, Pages string }
 			if json.Unmarshal(lines.Bytes(), &entry) == nil && entry.Msg == "ready" {
 				r.webhooks, r.pages = "http://"+entry.Webhooks, "http://"+entry.Pages
@@ -110,7 +112,7 @@ func (d *deployment) start() *replica {
 			d.t.Errorf("a replica ended with %v", r.ProcessState)
 		}
 		if d.t.Failed() && log.Len() > 0 {
-			d.t.Logf("a replica's log:\n%s", &log)
+			d.t.Logf("a replica's log:\n%s", log)
 		}
 	})
 	return r
