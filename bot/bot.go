@@ -5,6 +5,7 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -36,8 +37,11 @@ import (
 
 // Options say what a bot works with. Secrets other than Slack's come from the environment.
 type Options struct {
-	Config     *config.Config
-	DB         *store.DB
+	Config *config.Config
+	DB     *store.DB
+	// Intake, if set, is DB opened a second time. It stores what Slack sends,
+	// which has three seconds and must not wait for the workers' connections.
+	Intake     *store.DB
 	Signatures *signatures.Library
 	Logger     *slog.Logger
 	Slack      SlackSecrets
@@ -117,7 +121,7 @@ func (s *server) addSlack() error {
 	client := slackpost.NewClient(cfg.Slack, secrets.BotToken, slack.OptionAppLevelToken(secrets.AppToken))
 	s.outbox.Register("slack", slackpost.New(client))
 	s.slack = slackapp.New(slackapp.Parts{
-		Config: cfg, Client: client, DB: s.DB, Queue: s.queue, Outbox: s.outbox, Pipeline: s.pipeline, Signatures: s.Signatures,
+		Config: cfg, Client: client, DB: s.DB, Intake: cmp.Or(s.Intake, s.DB), Queue: s.queue, Outbox: s.outbox, Pipeline: s.pipeline, Signatures: s.Signatures,
 		History: s.history, Bugs: s.bugs, Trackers: s.trackers, Routes: s.prow, Logger: s.Logger, DryRun: s.DryRun,
 	})
 	if secrets.SigningSecret != "" {

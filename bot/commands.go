@@ -7,12 +7,15 @@ import (
 
 	"github.com/prow-lookout/lookout/bot/internal/digests"
 	"github.com/prow-lookout/lookout/bot/internal/githubpr"
+	"github.com/prow-lookout/lookout/bot/internal/jirawatch"
 	"github.com/prow-lookout/lookout/bot/internal/outbox"
 	"github.com/prow-lookout/lookout/bot/internal/prowwatch"
 	"github.com/prow-lookout/lookout/bot/internal/queue"
+	"github.com/prow-lookout/lookout/bot/internal/slackapp"
 	"github.com/prow-lookout/lookout/bot/internal/slackpost"
 	"github.com/prow-lookout/lookout/internal/config"
 	"github.com/prow-lookout/lookout/internal/digest"
+	"github.com/prow-lookout/lookout/internal/history"
 	"github.com/prow-lookout/lookout/internal/store"
 )
 
@@ -43,22 +46,28 @@ func PostDigest(ctx context.Context, db *store.DB, cfg *config.Config, channel, 
 	return nil
 }
 
-// ForgetRun wipes the posts that show a run and returns their number. A bot on
-// this database deletes them from their services, at once or when it next starts.
+// ForgetRun cancels the work on a run, wipes its record and the posts that show
+// it, and returns their number. A bot on this database deletes them from their
+// services, at once or when it next starts.
 func ForgetRun(ctx context.Context, db *store.DB, job, buildID string) (posts int, err error) {
-	if err := errors.Join(prowwatch.Forget(ctx, db, job, buildID), githubpr.Forget(ctx, db, job, buildID)); err != nil {
+	q, subject := queue.New(db, queue.Options{}), outbox.Run(job, buildID)
+	if err := errors.Join(slackapp.Cancel(ctx, q, subject), prowwatch.Forget(ctx, db, job, buildID), githubpr.Forget(ctx, db, job, buildID)); err != nil {
 		return 0, err
 	}
-	return idleOutbox(db).Forget(ctx, outbox.Run(job, buildID))
+	// Work may have recorded the run in the moments before it stopped.
+	if _, err := history.New(db, nil).Forget(ctx, job, buildID); err != nil {
+		return 0, err
+	}
+	return outbox.New(db, q, outbox.Options{}).Forget(ctx, subject)
 }
 
-// ForgetBug is ForgetRun for the posts that triage or name a bug.
+// ForgetBug is ForgetRun for the work on a bug, and the posts that triage or name it.
 func ForgetBug(ctx context.Context, db *store.DB, id string) (posts int, err error) {
-	return idleOutbox(db).Forget(ctx, outbox.Bug(id))
-}
-
-func idleOutbox(db *store.DB) *outbox.Outbox {
-	return outbox.New(db, queue.New(db, queue.Options{}), outbox.Options{})
+	q, subject := queue.New(db, queue.Options{}), outbox.Bug(id)
+	if err := errors.Join(slackapp.Cancel(ctx, q, subject), jirawatch.Cancel(ctx, q, id)); err != nil {
+		return 0, err
+	}
+	return outbox.New(db, q, outbox.Options{}).Forget(ctx, subject)
 }
 
 // A Job is one piece of the bot's work.

@@ -2,6 +2,7 @@ package bot_test
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"net/http"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/prow-lookout/lookout/bot"
+	"github.com/prow-lookout/lookout/internal/history"
 	"github.com/prow-lookout/lookout/internal/slacktest"
 	"github.com/prow-lookout/lookout/internal/store/storetest"
 	"github.com/prow-lookout/lookout/signatures"
@@ -88,6 +90,47 @@ func TestForgetRetractsPostsAndWhatHangsFromThem(t *testing.T) {
 		w.replies(second, 0)
 		w.reply(third)
 	})
+}
+
+func TestForgetCancelsWhatIsQueuedOrUnderWay(t *testing.T) {
+	scenario(t, func(t *testing.T, w *world) {
+		w.opts.Config.Server.Queue.Lease = 8 * time.Second
+		w.start()
+		release := w.gcs.Hold("build-log.txt")
+		forgotten, kept := w.run("FAILURE", staticPod), w.run("FAILURE", novel)
+		notification, question, other := w.notify(forgotten), w.ask(forgotten), w.ask(kept)
+		w.awaitReply(question, "Looking at")
+		_, err := bot.ForgetRun(t.Context(), w.db, job, "1001")
+		w.must(err)
+		release()
+		w.replies(notification, 0)
+		w.replies(question, 0)
+		w.reply(other, "sprocket registry")
+		if recorded, err := history.New(w.db, w.opts.Signatures).Recorded(t.Context(), job, "1001"); recorded || err != nil {
+			t.Errorf("the forgotten run is recorded: %v, %v", recorded, err)
+		}
+		w.reply(w.ask(forgotten), staticPodCause) // whoever asks anew is answered
+	})
+}
+
+func TestAMentionIsStoredWhileTheWorkersHoldEveryConnection(t *testing.T) {
+	t.Parallel()
+	address := storetest.Postgres(t)
+	w := newWorld(t, storetest.Open(t, address))
+	w.opts.Intake = storetest.Open(t, address)
+	w.start()
+	var held []*sql.Conn
+	for range w.db.Writer.Stats().MaxOpenConnections {
+		conn, err := w.db.Writer.Conn(t.Context())
+		w.must(err)
+		defer conn.Close()
+		held = append(held, conn)
+	}
+	question := w.ask("help") // returns once it is acknowledged
+	for _, conn := range held {
+		w.must(conn.Close())
+	}
+	w.reply(question, "Mention me")
 }
 
 func TestARefusedPostIsReportedListedAndRetried(t *testing.T) {
@@ -220,7 +263,12 @@ func BenchmarkMentions(b *testing.B) {
 				if strings.HasPrefix(name, "postgres") {
 					address = storetest.Postgres
 				}
-				w := newWorld(b, storetest.Open(b, address(b)))
+				database := address(b)
+				w := newWorld(b, storetest.Open(b, database))
+				if w.db.Postgres { // as lookout serve does
+					w.opts.Intake = storetest.Open(b, database)
+					w.opts.Intake.Writer.SetMaxOpenConns(4)
+				}
 				if strings.HasSuffix(name, "http") {
 					w.useEventsAPI()
 				}

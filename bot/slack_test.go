@@ -221,9 +221,22 @@ func TestWatchedChannel(t *testing.T) {
 		w.notify(w.run("ABORTED", staticPod))                                                                       // by a newer push
 		w.notify(strings.Replace(first, "/1001", "/77", 1))                                                         // not there
 		w.slack.Say(slacktest.Message{Channel: watched, User: person, Text: "look: " + failed() + " " + staticPod}) // people talking
+		w.slack.Say(slacktest.Message{Channel: channel, BotID: "B0CHAT", Text: mention + "I did not understand that"})
+		w.slack.Say(slacktest.Message{Channel: channel, User: person, Text: "<@" + slacktest.BotUser + "2> hello"})
 		w.idle()
 		if posts := w.slack.Posts(); len(posts) != 3 {
 			t.Errorf("it was not quiet:\n%s", shown(posts[3:]))
+		}
+	})
+}
+
+func TestAnotherBotCannotKeepItTalking(t *testing.T) {
+	scenario(t, func(_ *testing.T, w *world) {
+		w.start()
+		first := w.slack.Say(slacktest.Message{Channel: channel, User: person, Text: w.run("FAILURE", staticPod)})
+		for range 3 {
+			w.slack.Say(slacktest.Message{Channel: channel, Thread: first.TS, BotID: "B0CHAT", Text: mention + "what do you mean?"})
+			w.reply(first, staticPodCause)
 		}
 	})
 }
@@ -257,10 +270,16 @@ func TestTextStaysTextAndSecretsStaySecret(t *testing.T) {
 		escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
 
 		// While the work waits, the question is in the database.
-		w.slack.Fail("conversations.info", slacktest.Fault{RetryAfter: time.Second})
+		w.slack.Chaos(func(method string) (f slacktest.Fault) {
+			if method == "conversations.info" {
+				f.RetryAfter = time.Second
+			}
+			return f
+		})
 		w.slack.Send(w.slack.Command(channel, person, escape(log.String())))
 		var stored string
 		w.must(w.db.Reader.QueryRow(`SELECT args FROM requests WHERE kind = 'slack_message'`).Scan(&stored))
+		w.slack.Chaos(nil)
 		contains(t, stored, "failed to log in")
 		redacttest.Absent(t, plants, "the queue", stored)
 

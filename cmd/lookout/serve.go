@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"github.com/prow-lookout/lookout/bot"
 	"github.com/prow-lookout/lookout/internal/config"
 	"github.com/prow-lookout/lookout/internal/redact"
+	"github.com/prow-lookout/lookout/internal/store"
 )
 
 func serveCommand(a *app) *cobra.Command {
@@ -45,11 +47,34 @@ Logs go to stderr: as text on a terminal, and otherwise as JSON.`,
 			if opts.DB, err = a.store(cmd.Context()); err != nil {
 				return err
 			}
+			if opts.DB.Postgres {
+				if opts.Intake, err = a.openIntake(cmd.Context()); err != nil {
+					return err
+				}
+				defer opts.Intake.Close()
+			}
 			return bot.Serve(cmd.Context(), opts)
 		},
 	}
 	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "log what would be posted, and post nothing")
 	return cmd
+}
+
+// intakeConnections is so few that four replicas still fit PostgreSQL's default of 100 connections.
+const intakeConnections = 4
+
+func (a *app) openIntake(ctx context.Context) (*store.DB, error) {
+	address, err := a.databaseAddress()
+	if err != nil {
+		return nil, err
+	}
+	db, err := store.Open(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	db.Writer.SetMaxOpenConns(intakeConnections)
+	db.Reader.SetMaxIdleConns(0) // intake only writes
+	return db, nil
 }
 
 func serverLogger() *slog.Logger {

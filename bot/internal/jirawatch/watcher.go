@@ -41,6 +41,8 @@ const (
 	editableFor = 365 * 24 * time.Hour
 )
 
+const issueKind = "jira-issue"
+
 // Deps is what the watcher works with.
 type Deps struct {
 	Config   *config.Config
@@ -71,7 +73,7 @@ func New(deps Deps) (http.Handler, error) {
 	w := &watcher{Deps: deps}
 	deps.Outbox.Register("jira", comments{deps.Trackers.Jira.Client, cfg.Visibility})
 	w.issues = queue.Define(deps.Queue, queue.Spec[string]{
-		Name: "jira-issue", Lane: queue.Background, Timeout: deps.Config.Limits.Time + time.Minute, Attempts: outageAttempts, Work: w.answer,
+		Name: issueKind, Lane: queue.Background, Timeout: deps.Config.Limits.Time + time.Minute, Attempts: outageAttempts, Work: w.answer,
 	})
 	deps.Queue.Every("jira-poll", cfg.Poll, w.poll)
 	deps.Queue.Every("jira-prune", 24*time.Hour, w.prune)
@@ -89,6 +91,11 @@ func (w *watcher) began(ctx context.Context, project string) (time.Time, error) 
 func (w *watcher) prune(ctx context.Context) error {
 	_, err := w.DB.Writer.ExecContext(ctx, `DELETE FROM watch_issues WHERE changed < $1`, w.Queue.Now().Add(-editableFor).Unix())
 	return err
+}
+
+// Cancel ends the triage of an issue that is queued or under way.
+func Cancel(ctx context.Context, q *queue.Queue, key string) error {
+	return queue.Cancel(ctx, q, issueKind, func(queued string) bool { return strings.EqualFold(queued, key) })
 }
 
 func projectOf(key string) string {

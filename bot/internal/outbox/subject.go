@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/prow-lookout/lookout/fetchers/ref"
@@ -23,6 +24,14 @@ func About(reports ...*report.Report) []Subject {
 		if r.Run != nil {
 			all = append(all, Run(r.Run.Job, r.Run.BuildID))
 		}
+		// A quote may be from a run that a bug links to, or that an aggregated job judged.
+		for _, cause := range slices.Concat(r.Causes, r.Symptoms, r.Notes) {
+			for _, e := range cause.Evidence {
+				if run, err := ref.ParseRun(e.URL); err == nil {
+					all = append(all, Run(run.Job, run.BuildID))
+				}
+			}
+		}
 		if b, err := ref.ParseBug(r.Input); err == nil {
 			all = append(all, Bug(ref.Bug{Tracker: b.Tracker, ID: b.ID}.String()))
 		}
@@ -30,5 +39,6 @@ func About(reports ...*report.Report) []Subject {
 			all = append(all, Bug(b.ID))
 		}
 	}
-	return all
+	slices.Sort(all)
+	return slices.Compact(all)
 }

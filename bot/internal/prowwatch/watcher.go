@@ -37,6 +37,8 @@ const (
 	rereads = 14
 )
 
+const awaitKind, readKind, routeKind = "prow-await", "prow-read", "prow-route"
+
 // Deps is what a Watcher works with.
 type Deps struct {
 	Config   *config.Config
@@ -75,12 +77,12 @@ func New(deps Deps) *Watcher {
 	for _, r := range cfg.Routes {
 		w.routes = append(w.routes, route{r, regexp.MustCompile(r.Jobs)})
 	}
-	w.awaits = queue.Define(q, queue.Spec[awaited]{Name: "prow-await", Timeout: 2 * time.Minute, Attempts: outageAttempts, Work: w.await})
+	w.awaits = queue.Define(q, queue.Spec[awaited]{Name: awaitKind, Timeout: 2 * time.Minute, Attempts: outageAttempts, Work: w.await})
 	w.reads = queue.Define(q, queue.Spec[ref.Run]{
-		Name: "prow-read", Lane: queue.Background, Timeout: deps.Config.Limits.Time + time.Minute, Attempts: outageAttempts, Work: w.read,
+		Name: readKind, Lane: queue.Background, Timeout: deps.Config.Limits.Time + time.Minute, Attempts: outageAttempts, Work: w.read,
 		GiveUp: func(ctx context.Context, r queue.Request[ref.Run], _ error) error { return w.markRead(ctx, r.Args) },
 	})
-	w.routing = queue.Define(q, queue.Spec[failure]{Name: "prow-route", Timeout: time.Minute, Work: w.route})
+	w.routing = queue.Define(q, queue.Spec[failure]{Name: routeKind, Timeout: time.Minute, Work: w.route})
 	w.threads = queue.Define(q, queue.Spec[storm]{Name: "prow-thread", Timeout: time.Minute, Work: w.thread})
 	if cfg.Polls() {
 		q.Every("prow-poll", cfg.Poll, w.poll)
@@ -200,9 +202,21 @@ func (w *Watcher) prune(ctx context.Context) error {
 	return err
 }
 
-// Forget deletes what routes have stored about a run, and about the thread that it opened.
+// Forget stops following a run, and deletes what routes have stored about it
+// and about the thread that it opened.
 func Forget(ctx context.Context, db *store.DB, job, buildID string) error {
-	_, err := db.Writer.ExecContext(ctx, `DELETE FROM watch_alerts WHERE job = $1 AND build_id = $2 OR thread = $3`,
-		job, buildID, ref.Run{Job: job, BuildID: buildID}.Key())
+	q, key := queue.New(db, queue.Options{}), ref.Run{Job: job, BuildID: buildID}.Key()
+	err := errors.Join( // in the order in which each queues the next
+		queue.Cancel(ctx, q, awaitKind, func(a awaited) bool { return a.Run.Key() == key }),
+		queue.Cancel(ctx, q, readKind, func(r ref.Run) bool { return r.Key() == key }),
+		queue.Cancel(ctx, q, routeKind, func(f failure) bool { return f.Job == job && f.BuildID == buildID }),
+	)
+	if err != nil {
+		return err
+	}
+	if _, err := db.Writer.ExecContext(ctx, `DELETE FROM watch_unread WHERE job = $1 AND build_id = $2`, job, buildID); err != nil {
+		return err
+	}
+	_, err = db.Writer.ExecContext(ctx, `DELETE FROM watch_alerts WHERE job = $1 AND build_id = $2 OR thread = $3`, job, buildID, key)
 	return err
 }

@@ -105,6 +105,20 @@ func TestPolling(t *testing.T) {
 	})
 }
 
+func TestAForgottenRunIsNoLongerAwaited(t *testing.T) {
+	scenario(t, func(t *testing.T, s *scene) {
+		s.start()
+		forgotten, kept := s.Begin(gcstest.Bucket, "logs", "watched"), s.Begin(gcstest.Bucket, "logs", "watched")
+		s.Pass(poll)
+		s.Must(prowwatch.Forget(t.Context(), s.DB, forgotten.Job, forgotten.ID))
+		s.End(forgotten, watchtest.NoPod)
+		s.End(kept, watchtest.NoLease)
+		s.Pass(poll)
+		s.recorded(false, forgotten)
+		watchtest.Holds(t, s.threads(1)[0].Shown(), watchtest.NoLeaseTitle)
+	})
+}
+
 func TestCounterIDs(t *testing.T) {
 	scenario(t, func(_ *testing.T, s *scene) {
 		run := func(id, log string) watchtest.Run {

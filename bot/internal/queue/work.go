@@ -175,7 +175,7 @@ func (q *Queue) hold(ctx context.Context, c *claim, timeout time.Duration) (_ co
 			case <-time.After(lease / 4):
 			}
 			asked := time.Now()
-			n, err := exec(ctx, q.db.Writer, `UPDATE requests SET due = $1 WHERE kind = $2 AND id = $3 AND owner = $4`,
+			n, err := exec(ctx, q.db.Writer, `UPDATE requests SET due = $1 WHERE kind = $2 AND id = $3 AND owner = $4 AND state = 'running'`,
 				q.now()+lease.Milliseconds(), c.kind, c.id, c.owner)
 			if err == nil && n == 0 {
 				release()
@@ -187,16 +187,19 @@ func (q *Queue) hold(ctx context.Context, c *claim, timeout time.Duration) (_ co
 	return ctx, release
 }
 
-// settle records an ending, unless the request was asked for again meanwhile.
+// settle records an ending, unless the request was asked for again or cancelled meanwhile.
 func (q *Queue) settle(ctx context.Context, c *claim, end ending) error {
 	defer q.nudge()
-	_, err := exec(ctx, q.db.Writer, `UPDATE requests SET owner = '', lapses = 0, error = $1,
+	n, err := exec(ctx, q.db.Writer, `UPDATE requests SET owner = '', lapses = 0, error = $1,
 		state    = CASE again WHEN 0 THEN $2 ELSE 'waiting' END,
 		args     = CASE again WHEN 0 THEN $3 ELSE args END,
 		failures = CASE again WHEN 0 THEN $4 ELSE failures END,
 		due      = CASE again WHEN 0 THEN $5 ELSE created END
-		WHERE kind = $6 AND id = $7 AND owner = $8`,
+		WHERE kind = $6 AND id = $7 AND owner = $8 AND state = 'running'`,
 		end.why, string(end.state), end.args, end.failures, end.due.UnixMilli(), c.kind, c.id, c.owner)
+	if err == nil && n == 0 {
+		_, err = exec(ctx, q.db.Writer, `UPDATE requests SET owner = '' WHERE kind = $1 AND id = $2 AND owner = $3`, c.kind, c.id, c.owner)
+	}
 	return err
 }
 

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -32,11 +33,14 @@ import (
 // callTimeout bounds the calls to Slack that do not go through the outbox.
 const callTimeout = 15 * time.Second
 
+const messageKind, askedKind, overheardKind = "slack_message", "slack_triage", "slack_watch"
+
 // Parts are what an App is made of.
 type Parts struct {
 	Config     *config.Config
 	Client     *slack.Client
 	DB         *store.DB
+	Intake     *store.DB // DB, by the connections that store what arrives
 	Queue      *queue.Queue
 	Outbox     *outbox.Outbox
 	Pipeline   *pipeline.Pipeline
@@ -70,12 +74,24 @@ type App struct {
 // New returns an App whose work runs on parts.Queue.
 func New(parts Parts) *App {
 	a := &App{Parts: parts}
-	a.messages = queue.Define(a.Queue, queue.Spec[message]{Name: "slack_message", Timeout: 2 * time.Minute, Work: a.read, GiveUp: a.giveUpReading})
+	a.messages = queue.Define(a.Queue, queue.Spec[message]{Name: messageKind, Timeout: 2 * time.Minute, Work: a.read, GiveUp: a.giveUpReading})
 	timeout := a.Config.Limits.Time*2 + 5*time.Minute // an input and the runs that it links to each get limits.time
-	a.asked = queue.Define(a.Queue, queue.Spec[task]{Name: "slack_triage", Lane: queue.Asked, Timeout: timeout, Work: a.answer, GiveUp: a.giveUpAnswering})
-	a.overheard = queue.Define(a.Queue, queue.Spec[task]{Name: "slack_watch", Lane: queue.Background, Timeout: timeout, Work: a.volunteer})
+	a.asked = queue.Define(a.Queue, queue.Spec[task]{Name: askedKind, Lane: queue.Asked, Timeout: timeout, Work: a.answer, GiveUp: a.giveUpAnswering})
+	a.overheard = queue.Define(a.Queue, queue.Spec[task]{Name: overheardKind, Lane: queue.Background, Timeout: timeout, Work: a.volunteer})
 	a.presses = queue.Define(a.Queue, queue.Spec[press]{Name: "slack_button", Timeout: 2 * time.Minute, Attempts: 5, Work: a.act, GiveUp: a.giveUpActing})
 	return a
+}
+
+// Cancel ends the triages of a run or a bug that are queued or under way, and
+// drops the unread messages that link to nothing else.
+func Cancel(ctx context.Context, q *queue.Queue, subject outbox.Subject) error {
+	other := func(t target) bool { return !slices.Contains(t.about(), subject) }
+	message := func(m message) bool {
+		targets := m.named(nil)
+		return len(targets) > 0 && !slices.ContainsFunc(targets, other)
+	}
+	triage := func(t task) bool { return !other(t.target) }
+	return errors.Join(queue.Cancel(ctx, q, messageKind, message), queue.Cancel(ctx, q, askedKind, triage), queue.Cancel(ctx, q, overheardKind, triage))
 }
 
 // Check returns an error if Slack refuses the bot token. Slack being down is no

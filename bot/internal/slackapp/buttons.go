@@ -3,6 +3,7 @@ package slackapp
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -95,8 +96,10 @@ func (a *App) receiveInteraction(ctx context.Context, payload []byte) (any, erro
 	default:
 		return nil, nil
 	}
-	_, err := a.presses.Add(ctx, p.Channel+"/"+in.Trigger, p)
-	return nil, err
+	return nil, a.Intake.Update(ctx, func(tx *sql.Tx) error {
+		_, err := a.presses.AddTx(ctx, tx, p.Channel+"/"+in.Trigger, p)
+		return err
+	})
 }
 
 // card returns what the buttons of a post act on, or nil if the post was forgotten.

@@ -27,6 +27,9 @@ func help() render.Doc {
 }
 
 func (a *App) offerHelp(ctx context.Context, m message, because string) error {
+	if m.FromBot { // it may answer in turn, and so on until a budget is spent
+		return nil
+	}
 	d := help()
 	if because != "" {
 		d = append(sentence(render.Plain(because)), d...)

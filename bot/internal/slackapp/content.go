@@ -39,6 +39,7 @@ func (p posting) content() content {
 	for _, f := range p.Files {
 		// A screenshot beside a link is no second request.
 		if kind, _, _ := strings.Cut(f.Type, "/"); kind != "image" && kind != "video" && kind != "audio" {
+			f.Name = redact.String(f.Name)
 			c.Files = append(c.Files, f)
 		}
 	}

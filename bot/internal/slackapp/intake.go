@@ -53,6 +53,16 @@ type posting struct {
 	Changed *posting `json:"message"`
 }
 
+func (p posting) mentions(user string) bool {
+	return strings.Contains(p.Text, "<@"+user+">") || strings.Contains(p.Text, "<@"+user+"|")
+}
+
+// writtenAt returns the time in a message's ts.
+func writtenAt(ts string) time.Time {
+	seconds, _ := strconv.ParseFloat(ts, 64)
+	return time.Unix(int64(seconds), 0).UTC()
+}
+
 func (a *App) receiveEvent(ctx context.Context, payload []byte) (any, error) {
 	var outer struct {
 		Type      string          `json:"type"`
@@ -79,7 +89,7 @@ func (a *App) receivePosting(ctx context.Context, p posting) error {
 	if p.Subtype == "message_changed" && p.Changed != nil {
 		p.Changed.Channel, p.Changed.ChannelType = p.Channel, p.ChannelType
 		p = *p.Changed
-		if written, _ := strconv.ParseFloat(p.TS, 64); a.Queue.Now().Sub(time.Unix(int64(written), 0)) > editWindow {
+		if a.Queue.Now().Sub(writtenAt(p.TS)) > editWindow {
 			return nil
 		}
 	}
@@ -97,7 +107,7 @@ func (a *App) receivePosting(ctx context.Context, p posting) error {
 		spot:      spot{Channel: p.Channel, Thread: cmp.Or(p.Thread, p.TS), User: cmp.Or(p.User, p.BotID)},
 		Key:       p.TS,
 		InThread:  p.Thread != "" && p.Thread != p.TS,
-		Overheard: p.Type != "app_mention" && p.ChannelType != "im" && !strings.Contains(p.Text, "<@"+self.UserID),
+		Overheard: p.Type != "app_mention" && p.ChannelType != "im" && !p.mentions(self.UserID),
 		FromBot:   p.BotID != "",
 	}
 	if m.Overheard && (m.InThread || !slices.Contains(a.Config.Slack.Watch, p.Channel)) {
@@ -136,7 +146,7 @@ func (a *App) receiveCommand(ctx context.Context, c command) (any, error) {
 // accept stores a message, and counts it against its author's allowance.
 func (a *App) accept(ctx context.Context, id string, m message) error {
 	m.Text = redact.String(m.Text)
-	return a.DB.Update(ctx, func(tx *sql.Tx) error {
+	return a.Intake.Update(ctx, func(tx *sql.Tx) error {
 		if added, err := a.messages.AddTx(ctx, tx, id, m); !added || m.Overheard {
 			return err
 		}

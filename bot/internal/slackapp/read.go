@@ -37,6 +37,9 @@ func (a *App) read(ctx context.Context, r queue.Request[message]) (err error) {
 	if !m.RefusedUntil.IsZero() {
 		return a.refuse(ctx, m)
 	}
+	if m.FromBot && m.InThread && len(m.named(nil)) == 0 {
+		m.Key = "bot/" + m.Thread // it may reply to each of our answers, so it gets one, which is edited
+	}
 	switch word, rest := m.command(); word {
 	case "search":
 		return a.search(ctx, m, rest)
@@ -120,7 +123,7 @@ func (a *App) overhear(ctx context.Context, m message) error {
 		// A run is answered once in a channel, however often it is announced, and a bug once a day.
 		t := task{spot: m.spot, target: what, Key: "unasked/" + what.name()}
 		if what.Bug != nil {
-			t.Key += "/" + a.Queue.Now().UTC().Format(time.DateOnly)
+			t.Key += "/" + writtenAt(m.Key).Format(time.DateOnly) // not today, or an edit after midnight would be answered again
 		}
 		if err := a.overheard.Again(ctx, m.Channel+"/"+t.Key, t); err != nil {
 			return err

@@ -34,7 +34,7 @@ type task struct {
 	Key string `json:"key"`
 }
 
-func (t task) about() []outbox.Subject {
+func (t target) about() []outbox.Subject {
 	switch {
 	case t.Run != nil:
 		return []outbox.Subject{outbox.Run(t.Run.Job, t.Run.BuildID)}
@@ -221,7 +221,7 @@ func (a *App) triageUpload(ctx context.Context, id string, opts pipeline.Options
 		writer.CloseWithError(err)
 	}()
 	defer reader.Close() // ends the download if a limit ended the reading first
-	r, err := a.Pipeline.Text(ctx, f.Name, reader, opts)
+	r, err := a.Pipeline.Text(ctx, redact.String(f.Name), reader, opts)
 	select {
 	case broken := <-downloaded:
 		if broken != nil {
