@@ -147,11 +147,21 @@ func (ix *Index) Similar(ctx context.Context, id string, options SimilarOptions)
 	return found, err
 }
 
-// Known returns the bugs that are tied to a cause by a person, by its signature
-// or by its fingerprint. It ranks no text, and so is quick.
-func (ix *Index) Known(ctx context.Context, cause report.Cause, c report.Clearance) ([]report.Bug, error) {
-	found, err := ix.answer(ctx, &question{causes: []report.Cause{cause}, limit: maxShown}, c, time.Time{})
-	return slices.DeleteFunc(found, func(b report.Bug) bool { return b.Relation == report.Similar }), err
+// Known returns, for each cause, the bugs that are tied to it by a person, by its
+// signature or by its fingerprint. It ranks no text, and so is quick.
+func (ix *Index) Known(ctx context.Context, causes []report.Cause, c report.Clearance) ([][]report.Bug, error) {
+	known := make([][]report.Bug, len(causes))
+	err := ix.read(ctx, c, time.Time{}, func(r *reader) error {
+		for i, cause := range causes {
+			found, err := ix.inquire(r, &question{causes: []report.Cause{cause}, limit: maxShown})
+			if err != nil {
+				return err
+			}
+			known[i] = slices.DeleteFunc(found, func(b report.Bug) bool { return b.Relation == report.Similar })
+		}
+		return nil
+	})
+	return known, err
 }
 
 // Search returns the bugs that best match some words or a pasted error.
@@ -168,12 +178,16 @@ func (ix *Index) Search(ctx context.Context, text string, limit int, c report.Cl
 
 func (ix *Index) answer(ctx context.Context, q *question, c report.Clearance, asOf time.Time) (found []report.Bug, err error) {
 	err = ix.read(ctx, c, asOf, func(r *reader) error {
-		in := &inquiry{reader: r, question: q, model: ix.model, leads: map[string]*lead{}}
-		if err := in.follow(); err != nil {
-			return err
-		}
-		found, err = ix.relate(in)
+		found, err = ix.inquire(r, q)
 		return err
 	})
 	return found, err
+}
+
+func (ix *Index) inquire(r *reader, q *question) ([]report.Bug, error) {
+	in := &inquiry{reader: r, question: q, model: ix.model, leads: map[string]*lead{}}
+	if err := in.follow(); err != nil {
+		return nil, err
+	}
+	return ix.relate(in)
 }

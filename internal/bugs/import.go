@@ -1,9 +1,11 @@
 package bugs
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"iter"
+	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -98,6 +100,9 @@ func (ix *Index) store(ctx context.Context, source string, batch []*tracker.Bug,
 		latest[id] = b
 	}
 	stored, err := ix.stamps(ctx, ids)
+	if err == nil && source == "" {
+		err = ix.keepRestrictions(ctx, latest, slices.Collect(maps.Keys(stored)))
+	}
 	if err != nil {
 		return err
 	}
@@ -159,6 +164,20 @@ func (ix *Index) store(ctx context.Context, source string, batch []*tracker.Bug,
 		*tally = after
 	}
 	return err
+}
+
+// keepRestrictions gives imported bugs that have no restriction the one that they
+// are stored under, as an export may simply lack the column.
+func (ix *Index) keepRestrictions(ctx context.Context, imported map[string]*tracker.Bug, stored []string) error {
+	return forIDs(stored, func(list string, args []any) error {
+		records, err := selectRecords(ctx, ix.db.Reader, `id IN `+list+` AND details LIKE '%"restriction"%'`, args...)
+		for _, old := range records {
+			b := *imported[old.ID]
+			b.Restriction = cmp.Or(b.Restriction, old.Restriction)
+			imported[old.ID] = &b
+		}
+		return err
+	})
 }
 
 // A stamp is what tells whether a stored bug needs writing again.

@@ -263,6 +263,17 @@ func TestRestrictedTextShowsOnlyToItsAudience(t *testing.T) {
 	})
 }
 
+func TestAnImportLiftsNoRestriction(t *testing.T) {
+	each(t, func(t *testing.T, ix *Index) {
+		add(t, ix, etcdBug("SECRET-1", func(b *tracker.Bug) { b.Restriction = "jira:staff" }))
+		if got := add(t, ix, etcdBug("SECRET-1", nil)); got != (Tally{Unchanged: 1}) {
+			t.Errorf("got %+v", got)
+		}
+		expect(t, annotate(t, ix, failedRun(ix), Subject{}, nil), "")
+		expect(t, annotate(t, ix, failedRun(ix), Subject{}, staff), "SECRET-1 duplicate")
+	})
+}
+
 func TestVerdicts(t *testing.T) {
 	each(t, func(t *testing.T, ix *Index) {
 		add(t, ix, etcdBug("A-1", nil), etcdBug("A-2", func(b *tracker.Bug) { b.CloneOf = "A-1" }), &tracker.Bug{ID: "B-1", Title: "Kubelet loses a file"})
@@ -272,7 +283,7 @@ func TestVerdicts(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			expect(t, must(ix.Known(ctx, cause, nil)), want)
+			expect(t, must(ix.Known(ctx, []report.Cause{cause}, nil))[0], want)
 		}
 		then(ix.Confirm(ctx, cause, "https://jira.example/browse/B-1", "ann"), "B-1 duplicate, A-1 duplicate +A-2")
 		then(ix.Reject(ctx, cause, "A-1", "bob"), "B-1 duplicate")
@@ -310,7 +321,8 @@ func TestNewSignaturesReachStoredBugs(t *testing.T) {
 		if first, second := must(ix.Refresh(ctx, nil)), must(ix.Refresh(ctx, nil)); first != 2 || second != 0 {
 			t.Errorf("refreshed %d bugs, then %d", first, second)
 		}
-		expect(t, must(ix.Known(ctx, r.Causes[0], nil)), "B-1 duplicate, A-1 duplicate")
-		expect(t, must(ix.Known(ctx, failedRun(ix).Causes[0], nil)), "A-2 duplicate")
+		known := must(ix.Known(ctx, []report.Cause{r.Causes[0], failedRun(ix).Causes[0]}, nil))
+		expect(t, known[0], "B-1 duplicate, A-1 duplicate")
+		expect(t, known[1], "A-2 duplicate")
 	})
 }

@@ -3,6 +3,7 @@ package bugs
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -212,6 +213,22 @@ func (r *reader) record(id string) (*record, error) {
 	r.byID[id] = nil
 	_, err := r.records(`id = $1`, id)
 	return r.byID[id], err
+}
+
+// leftOut reports whether a sync would have stored an absent bug by now, had it
+// not been restricted or deleted. existed is zero if it is not known.
+func (r *reader) leftOut(id string, existed time.Time) (bool, error) {
+	source := sourceOf(id)
+	if source == "" || existed.IsZero() {
+		return false, nil
+	}
+	text, err := column[string](r.ctx, r.tx, `SELECT value FROM state WHERE name = $1`, cursorState(source))
+	if err != nil || len(text) == 0 {
+		return false, err
+	}
+	var c cursor
+	err = json.Unmarshal([]byte(text[0]), &c)
+	return c.Synced.After(existed.Add(overlap)), err
 }
 
 // findings returns what a bug quotes by today's rules. A bug that was stored

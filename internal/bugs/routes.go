@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/prow-lookout/lookout/fetchers/tracker"
@@ -123,6 +124,9 @@ func (in *inquiry) follow() error {
 	for _, m := range top {
 		nums = append(nums, m.Bug)
 	}
+	if len(nums) == 0 {
+		return nil
+	}
 	candidates, err := in.records(`num IN ` + sqlList(nums))
 	if err != nil {
 		return err
@@ -145,10 +149,15 @@ func (in *inquiry) follow() error {
 
 // followNames takes the bugs that a person, the tracker or a signature names.
 func (in *inquiry) followNames() error {
-	name := func(id string, p proof, why string) error {
+	// existed is a time by which the bug had been filed.
+	name := func(id string, existed time.Time, p proof, why string) error {
 		b, err := in.record(id)
+		hidden := in.withheld[id]
+		if err == nil && b == nil && !hidden {
+			hidden, err = in.leftOut(id, existed)
+		}
 		// Nothing tells when a bug that the index lacks was filed.
-		if err == nil && !in.withheld[id] && (b != nil || in.asOf.IsZero()) {
+		if err == nil && !hidden && (b != nil || in.asOf.IsZero()) {
 			in.note(id, p, why)
 		}
 		return err
@@ -171,21 +180,21 @@ func (in *inquiry) followNames() error {
 				continue
 			}
 			p, why := grade(byPerson, fmt.Sprintf("confirmed by %s on %s", v.Who, v.At.Format("2 Jan 2006")))
-			if err := name(v.Bug, p, why); err != nil {
+			if err := name(v.Bug, v.At, p, why); err != nil {
 				return err
 			}
 		}
 		if s := in.rules.catalogue.Get(c.Signature); s != nil {
 			for _, id := range s.Bugs {
 				p, why := grade(bySignature, "linked by the signature "+s.ID)
-				if err := name(tracker.ID(id), p, why); err != nil {
+				if err := name(tracker.ID(id), time.Time{}, p, why); err != nil {
 					return err
 				}
 			}
 		}
 	}
 	if in.self != nil && in.self.DuplicateOf != "" {
-		return name(in.self.DuplicateOf, byTracker, in.self.ID+" was closed as its duplicate")
+		return name(in.self.DuplicateOf, in.self.Resolved, byTracker, in.self.ID+" was closed as its duplicate")
 	}
 	return nil
 }

@@ -138,3 +138,22 @@ func TestSyncFollowsRestrictions(t *testing.T) {
 		}
 	})
 }
+
+func TestABugThatASyncLeftOutIsNotNamed(t *testing.T) {
+	eachTracker(t, func(t *testing.T, s syncing) {
+		s.Private, s.Issues[0].Restricted = true, true
+		r := failedRun(s.Index)
+		if err := s.Confirm(t.Context(), r.Causes[0], s.ID(1), "ann"); err != nil {
+			t.Fatal(err)
+		}
+		named := s.ID(1) + " duplicate"
+		must(s.run())
+		expect(t, annotate(t, s.Index, r, Subject{}, nil), named) // it may be too new for the tracker's search
+		s.now = time.Now().Add(2 * overlap).UTC
+		must(s.run())
+		if !strings.HasPrefix(s.ID(1), "rhbz#") { // whose product is not known
+			named = ""
+		}
+		expect(t, annotate(t, s.Index, r, Subject{}, nil), named)
+	})
+}

@@ -32,11 +32,14 @@ type filed struct{}
 
 func (filed) Status(context.Context) (bugs.Status, error) { return bugs.Status{Bugs: 1}, nil }
 
-func (filed) Known(_ context.Context, cause report.Cause, _ report.Clearance) ([]report.Bug, error) {
-	if cause.Title != historytest.Console {
-		return nil, nil
+func (filed) Known(_ context.Context, causes []report.Cause, _ report.Clearance) ([][]report.Bug, error) {
+	known := make([][]report.Bug, len(causes))
+	for i, cause := range causes {
+		if cause.Title == historytest.Console {
+			known[i] = []report.Bug{{ID: "DEMO-7", URL: "https://jira.example.com/browse/DEMO-7", Status: "New", Relation: report.Duplicate}}
+		}
 	}
-	return []report.Bug{{ID: "DEMO-7", URL: "https://jira.example.com/browse/DEMO-7", Status: "New", Relation: report.Duplicate}}, nil
+	return known, nil
 }
 
 type fixture struct {

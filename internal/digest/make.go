@@ -25,9 +25,9 @@ const (
 	Listed = 40
 )
 
-// Bugs knows the bugs that were filed for a cause.
+// Bugs knows the bugs that were filed for each of some causes.
 type Bugs interface {
-	Known(ctx context.Context, cause report.Cause, audience report.Clearance) ([]report.Bug, error)
+	Known(ctx context.Context, causes []report.Cause, audience report.Clearance) ([][]report.Bug, error)
 	Status(ctx context.Context) (bugs.Status, error)
 }
 
@@ -179,9 +179,8 @@ func (m *Maker) describe(ctx context.Context, d *Digest, p *period, audience rep
 	}
 
 	growth := ratio(total(p.now), total(p.before))
-	work, ctx := errgroup.WithContext(ctx)
-	work.SetLimit(2)
-	for rank, g := range groups {
+	var caused []*Group
+	for _, g := range groups {
 		g.Origin, g.Cause, g.URL, g.Bugs = origins[g.ID], causes[g.ID], m.cfg.Web.GroupURL(g.ID), []report.Bug{}
 		if g.Status != Gone {
 			g.Status = status(g, d.From, growth)
@@ -192,20 +191,31 @@ func (m *Maker) describe(ctx context.Context, d *Digest, p *period, audience rep
 		if mute, ok := mutes[g.Cause.Fingerprint]; ok {
 			g.Muted = &mute
 		}
-		work.Go(func() error { return m.explain(ctx, g, rank, audience) })
+		g.Cause.Evidence, caused = first(g.Cause.Evidence, 1), append(caused, g)
 	}
-	return work.Wait()
+	reading.Go(func() error { return m.addBugs(ctx, caused, audience) })
+	reading.Go(func() error { return m.addChanges(ctx, first(groups, Listed), audience) })
+	return reading.Wait()
 }
 
-func (m *Maker) explain(ctx context.Context, g *Group, rank int, audience report.Clearance) error {
-	known, err := m.bugs.Known(ctx, *g.Cause, audience)
-	if err != nil {
-		return err
+func (m *Maker) addBugs(ctx context.Context, groups []*Group, audience report.Clearance) error {
+	causes := make([]report.Cause, len(groups))
+	for i, g := range groups {
+		causes[i] = *g.Cause
 	}
-	g.Bugs, g.Cause.Evidence = append(g.Bugs, known...), first(g.Cause.Evidence, 1)
-	// No payload breaks the build farm, and a guess is no ground to blame one.
-	if g.Status == New && g.Section == Product && rank < Listed {
-		g.Change, err = m.history.WhatChanged(ctx, g.ID, m.cfg.History.ReleaseController, audience)
+	known, err := m.bugs.Known(ctx, causes, audience)
+	for i, found := range known {
+		groups[i].Bugs = append(groups[i].Bugs, found...)
+	}
+	return err
+}
+
+func (m *Maker) addChanges(ctx context.Context, groups []*Group, audience report.Clearance) (err error) {
+	for _, g := range groups {
+		// No payload breaks the build farm, and a guess is no ground to blame one.
+		if g.Status == New && g.Section == Product && err == nil {
+			g.Change, err = m.history.WhatChanged(ctx, g.ID, m.cfg.History.ReleaseController, audience)
+		}
 	}
 	return err
 }
