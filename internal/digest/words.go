@@ -23,6 +23,8 @@ const (
 	inList    = 12 // paths, and causes that are gone
 )
 
+const titleWidth = 160
+
 // Write writes d in a format. JSON and Slack take one line.
 func (d *Digest) Write(w io.Writer, f render.Format, opts render.Options) error {
 	doc := d.opening()
@@ -243,7 +245,7 @@ func (d *Digest) gone() render.Doc {
 		doc.Add(render.Heading, render.Plain("Gone"))
 	}
 	for _, g := range first(d.Gone, inList) {
-		doc.Add(render.Item, render.Link(render.Clip(g.Title, 160), g.URL), render.Plainf(" · %s the week before", render.Count(g.WeekBefore, "run")))
+		doc.Add(render.Item, render.Link(render.Clip(g.Title, titleWidth), g.URL), render.Plainf(" · %s the week before", render.Count(g.WeekBefore, "run")))
 	}
 	return doc
 }
@@ -255,7 +257,7 @@ func (g *Group) line() []render.Span {
 		status.Style = render.Bad
 	}
 	spans := []render.Span{
-		render.Bold(render.Count(g.Count, "run")), render.Plain(", "), status, render.Plain(": "), render.Link(render.Clip(g.Title, 160), g.URL),
+		render.Bold(render.Count(g.Count, "run")), render.Plain(", "), status, render.Plain(": "), render.Link(render.Clip(g.Title, titleWidth), g.URL),
 	}
 	if g.Blocking {
 		spans = append(spans, render.Plain(" · "), render.Bold("blocks payloads"))
@@ -271,8 +273,8 @@ const changelog = "changelog"
 func (g *Group) detail() render.Doc {
 	var doc render.Doc
 	doc.Add(render.Item, g.line()...)
-	if g.Cause != nil && len(g.Cause.Evidence) > 0 {
-		doc.Add(render.Quote, render.Plain(render.Clip(g.Cause.Evidence[0].Text, 200)))
+	if quote := g.Quote(); quote != "" {
+		doc.Add(render.Quote, render.Plain(quote))
 	}
 	doc.Add(render.Under, render.Plain(strings.Join(g.Facts(), " · ")))
 	if c := g.Change; c != nil && c.LastGood != "" {
@@ -295,14 +297,18 @@ func (g *Group) Examples() []history.Failure {
 
 // Facts returns what is known of a group besides its cause and count, in phrases.
 func (g *Group) Facts() []string {
-	facts := []string{render.Count(g.Jobs, "job"), PhaseWords(g.Phases)}
+	var facts []string
+	if g.Count > 1 {
+		facts = append(facts, render.Count(g.Jobs, "job"))
+	}
+	facts = append(facts, PhaseWords(g.Phases))
 	if g.Concentration != "" {
 		facts = append(facts, g.Concentration)
 	}
 	if n := len(slices.DeleteFunc(slices.Clone(g.Runs), func(f history.Failure) bool { return !f.Inferred })); n > 0 {
 		facts = append(facts, render.Count(n, "run")+" matched by symptom")
 	}
-	if g.Status != New {
+	if g.WeekBefore > 0 {
 		facts = append(facts, render.Count(g.WeekBefore, "run")+" the week before")
 	}
 	seen := "first seen " + g.First.Format("2 Jan")
