@@ -13,7 +13,7 @@ const (
 	detailQuotes = 2
 	detailCauses = 3
 	detailItems  = 5
-	detailEvents = 10
+	detailEvents = 14
 	// Past this, failed tests are one incident and their names are noise.
 	fewTests = 5
 )
@@ -38,7 +38,7 @@ func Detail(r *report.Report) Doc {
 			d.Add(Item, Plain(Clip(testName(t), titleWidth)))
 		})
 	}
-	section(&d, "Timeline (UTC)", r.Timeline, detailEvents, (*Doc).event)
+	section(&d, "Timeline (UTC)", episodes(r.Timeline), detailEvents, (*Doc).episode)
 	section(&d, "Over, or unrelated", r.Notes, detailCauses, (*Doc).finding)
 	if reasons := byReason(r.Unread); len(reasons) > summaryUnread {
 		section(&d, "Not read", reasons, detailItems, func(d *Doc, u []report.Unread) { d.Add(Item, unread(u)...) })
@@ -77,7 +77,9 @@ func (d *Doc) moreEvidence(c *report.Cause) {
 	var quotes []report.Evidence
 	for _, e := range first(c.Evidence, 10) {
 		// One message is often printed in several files, wrapped in different words.
-		if !slices.ContainsFunc(quotes, func(q report.Evidence) bool { return q.Text == e.Text || len(e.Text) > stretch && repeats(q.Text, e.Text) }) {
+		if !slices.ContainsFunc(quotes, func(q report.Evidence) bool {
+			return q.Text == e.Text || len(e.Text) > stretch && repeats(q.Text, e.Text)
+		}) {
 			quotes = append(quotes, e)
 		}
 	}
@@ -132,12 +134,33 @@ func pullName(address string) string {
 	return Clip(before[strings.LastIndexByte(before, '/')+1:]+" PR "+n, 80)
 }
 
-func (d *Doc) event(e report.Event) {
-	text := e.From.UTC().Format("15:04:05") + " " + e.Subject + ": " + Clip(e.Text, 140)
-	if e.To.After(e.From) {
-		text += " (" + Duration(e.To.Sub(e.From)) + ")"
+// episodes puts the steps of a node together, from its leaving service to its return.
+func episodes(events []report.Event) [][]report.Event {
+	var all [][]report.Event
+	away := map[string]int{}
+	for _, e := range events {
+		step := e.Kind != report.Condition && e.Kind != report.Fault
+		i, known := away[e.Subject]
+		if !step || !known || slices.ContainsFunc(all[i], func(have report.Event) bool { return have.Kind == e.Kind || have.Kind == report.Ready }) {
+			i, all = len(all), append(all, nil)
+		}
+		if all[i] = append(all[i], e); step {
+			away[e.Subject] = i
+		}
 	}
-	d.Add(Item, Plain(text))
+	return all
+}
+
+func (d *Doc) episode(events []report.Event) {
+	var steps []string
+	for _, e := range events {
+		text := Clip(e.Text, 140)
+		if e.To.After(e.From) {
+			text += " (" + Duration(e.To.Sub(e.From)) + ")"
+		}
+		steps = append(steps, text)
+	}
+	d.Add(Item, Plain(events[0].From.UTC().Format("15:04:05")+" "+events[0].Subject+": "+strings.Join(steps, " → ")))
 }
 
 func provenance(r *report.Report) string {

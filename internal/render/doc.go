@@ -40,6 +40,8 @@ type Span struct {
 	Style Style
 	// Short stands in for Text where the span is shown as a link.
 	Short string
+	// Brief stands in for Text everywhere but in a terminal.
+	Brief string
 }
 
 // A Style is the look of a Span.
@@ -111,6 +113,8 @@ func (m markup) span(s Span, width int) string {
 	address := safeURL(s.URL)
 	if address != "" && s.Short != "" {
 		s.Text = s.Short
+	} else if s.Brief != "" {
+		s.Text = s.Brief
 	}
 	// Emphasis must touch its text, so the spaces stay outside it.
 	text := Clip(flatten(s.Text), width)

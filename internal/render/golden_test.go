@@ -111,7 +111,7 @@ func TestGolden(t *testing.T) {
 			Title: "No cloud account was free", Confidence: report.High, Retry: true, Next: "Retry when fewer jobs run.", Owner: "Test Platform",
 			Evidence: quote("build-log.txt", 40, "failed to acquire lease: resources not found"),
 		}}},
-		"suspicious-paste": {Verdict: report.Failed, Input: "-", Remarks: []string{"the bug index is empty"}, Causes: []report.Cause{
+		"suspicious-paste": {Verdict: report.Failed, Input: "-", Remarks: []string{"The bug index is empty. Fill it with `lookout bugs sync`."}, Causes: []report.Cause{
 			{Title: "frobnicate failed", Confidence: report.Low, Evidence: []report.Evidence{{File: "stdin", Line: 2, Text: "error: frobnicate failed"}}},
 			{Title: "exit status 3", Confidence: report.Low, Evidence: []report.Evidence{{File: "stdin", Line: 5, Text: "exit status 3"}}},
 		}},

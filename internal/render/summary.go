@@ -18,6 +18,7 @@ const (
 	summaryRemarks  = 3
 	chainLinks      = 5
 	titleWidth      = 200
+	pathWidth       = 110
 )
 
 // Summary returns the answer that reads in five seconds: what failed, why,
@@ -26,8 +27,7 @@ func Summary(r *report.Report) Doc {
 	var d Doc
 	d.Add(Sentence, headline(r)...)
 	d.cause(r)
-	d.chain(r)
-	d.tests(r)
+	d.tests(r, d.chain(r))
 	if len(r.Bugs) > 0 {
 		d.Add(Sentence, append([]Span{Bold("Prior bugs:"), Plain(" ")}, Bugs(r.Bugs, summaryBugs)...)...)
 	}
@@ -59,7 +59,7 @@ func Evidence(e report.Evidence) Line {
 	if e.File == "" {
 		return l
 	}
-	source := Span{Text: clipMiddle(e.File, 400), Short: Clip(shortFile(e.File), 100), URL: e.URL}
+	source := Span{Text: clipPath(e.File, pathWidth), Short: Clip(shortFile(e.File), 100), URL: e.URL}
 	if e.Line > 0 {
 		source.Text += fmt.Sprintf(":%d", e.Line)
 		source.Short += fmt.Sprintf(":%d", e.Line)
@@ -132,17 +132,19 @@ func distinct(evidence []report.Evidence) []report.Evidence {
 	return kept
 }
 
-// testsFailed matches the end of a chain that the line on failed tests says again.
-var testsFailed = regexp.MustCompile(`^(?:[\d,]+ tests|test ".*") failed$`)
+// testsFailed matches the end of a chain that reaches the failed tests.
+var testsFailed = regexp.MustCompile(`^(?:[\d,]+ tests failed|test ".*" failed|test failed: .*)$`)
 
-func (d *Doc) chain(r *report.Report) {
+// chain adds what the cause led to, and reports whether that ends at failed tests.
+func (d *Doc) chain(r *report.Report) (toTests bool) {
 	chain := r.Chain
-	if n := len(chain); n > 0 && len(r.FailedTests) > 0 && testsFailed.MatchString(chain[n-1]) {
-		chain = chain[:n-1]
-	}
 	// A guess has no consequences.
 	if top := r.Top(); len(chain) == 0 || top == nil || top.Confidence == report.Low {
-		return
+		return false
+	}
+	toTests = len(r.FailedTests) > 0 && testsFailed.MatchString(chain[len(chain)-1])
+	if toTests && len(chain) == 1 {
+		return false // the line on failed tests says it all
 	}
 	var links []string
 	for i, link := range chain {
@@ -153,9 +155,11 @@ func (d *Doc) chain(r *report.Report) {
 		}
 	}
 	d.Add(Sentence, Bold("Led to:"), Plain(" "+strings.Join(links, " → ")))
+	return toTests
 }
 
-func (d *Doc) tests(r *report.Report) {
+// tests names the failed tests, leaving out what the chain has said of them.
+func (d *Doc) tests(r *report.Report, inChain bool) {
 	failed, flaky := len(r.FailedTests), len(r.FlakyTests)
 	if failed == 0 {
 		if flaky > 0 && r.Verdict == report.Healthy {
@@ -164,10 +168,14 @@ func (d *Doc) tests(r *report.Report) {
 		return
 	}
 	name := testName(r.FailedTests[0])
-	if top := r.Top(); failed == 1 && top != nil && repeats(top.Title, name) {
+	if top := r.Top(); failed == 1 && (inChain || top != nil && repeats(top.Title, name)) {
 		return
 	}
-	spans := []Span{Bold(Count(failed, "test") + " failed:"), Plain(" " + Clip(name, 140))}
+	label := Count(failed, "test") + " failed:"
+	if inChain {
+		label = "Failed tests:"
+	}
+	spans := []Span{Bold(label), Plain(" " + Clip(name, 140))}
 	if failed > 1 {
 		spans = append(spans, Plain(" and "+number(failed-1)+" more"))
 	}
@@ -271,9 +279,13 @@ func (d *Doc) caveats(r *report.Report) {
 		d.Add(Aside, append(spans, Plain(", and "+number(len(r.Unread)-len(reasons[0]))+" for other reasons"))...)
 	}
 	for _, remark := range first(r.Remarks, summaryRemarks) {
-		d.Add(Aside, Plain("Note: "+Clip(remark, 300)))
+		remark = "Note: " + Clip(remark, 300)
+		d.Add(Aside, Span{Text: remark, Brief: commandAdvice.ReplaceAllString(remark, ".")})
 	}
 }
+
+// commandAdvice matches a last sentence that only someone at a terminal can act on.
+var commandAdvice = regexp.MustCompile("\\. [^.`]*`lookout [^.]*\\.$")
 
 // byReason gathers what went unread for the same reason.
 func byReason(all []report.Unread) [][]report.Unread {

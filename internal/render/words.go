@@ -61,6 +61,30 @@ func clipMiddle(text string, width int) string {
 	return string(runes[:width/3]) + "…" + string(runes[len(runes)-(width-width/3-1):])
 }
 
+// clipPath leaves whole folders out of the middle of a long path. It keeps the
+// step that a run's file is of, and a log's pod.
+func clipPath(file string, width int) string {
+	if len(file) <= width {
+		return file
+	}
+	parts := strings.Split(file, "/")
+	head := 1
+	if parts[0] == "artifacts" {
+		head = min(3, len(parts))
+	}
+	start := strings.Join(parts[:head], "/") + "/…/"
+	if short := shortFile(file); strings.Contains(short, "/…/") {
+		return clipMiddle(start+short, 2*width)
+	}
+	rest := parts[head:]
+	for len(rest) > 1 {
+		if rest = rest[1:]; len(rest) == 1 || len(start)+len(strings.Join(rest, "/")) <= width {
+			return clipMiddle(start+strings.Join(rest, "/"), 2*width)
+		}
+	}
+	return clipMiddle(file, 2*width)
+}
+
 // shortFile returns a file's name, with as many folders as it takes to tell it
 // from its namesakes.
 func shortFile(file string) string {
