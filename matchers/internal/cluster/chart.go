@@ -59,7 +59,7 @@ func (j *judge) chartConditions(shown func(timeline.Span) bool) []report.Event {
 		}
 	}
 	for _, o := range j.outages {
-		if !o.Blamed && !o.Open && shown(o.Span) {
+		if !o.Blamed && !o.Open && shown(o.Span) && !j.stillHolds(o) {
 			events = append(events, outageEvent(o))
 		}
 	}
@@ -89,6 +89,9 @@ func (f *fault) subject() (report.EventKind, string) {
 
 // predicate returns the fault's state without its name, which the subject gives.
 func (f *fault) predicate() string {
+	if f.layer == versionFault && f.condition == "Failing" {
+		return f.condition
+	}
 	if _, rest, ok := strings.Cut(f.state, f.name+" "); ok && f.name != "" && f.container == "" {
 		return strings.TrimPrefix(rest, "is ")
 	}
@@ -96,7 +99,7 @@ func (f *fault) predicate() string {
 }
 
 func outageEvent(o *timeline.Outage) report.Event {
-	return event(report.Condition, "clusteroperator/"+o.Operator, o.Span, outageState(o.Condition)+forLength(o), o.Quote)
+	return event(report.Condition, "clusteroperator/"+o.Operator, o.Span, outageState(o.Condition), o.Quote)
 }
 
 // absenceEvents returns a node's steps. A drain lasts until the reboot, and that until the node is ready.
@@ -110,7 +113,7 @@ func absenceEvents(a *timeline.Absence) []report.Event {
 		add(report.Cordon, m, m.At, "cordoned")
 	}
 	if m, ok := a.Mark(timeline.Drain); ok && rebooted {
-		add(report.Drain, m, reboot.At, "drained and updated")
+		add(report.Drain, m, reboot.At, "draining and updating")
 	} else if ok {
 		add(report.Drain, m, a.To, "draining")
 	}

@@ -40,8 +40,9 @@ type Collector struct {
 	failures latest[timeline.Span]
 	signals  []signal
 	logs     []*log
-	// logBytes is the size of what logs holds.
+	// logBytes is the size of what logs holds, and dropped says that some did not fit.
 	logBytes int
+	dropped  bool
 	pastes   []*pasted
 	// tests holds the start of each failed test's name and message.
 	tests latest[string]

@@ -127,6 +127,10 @@ func (c *Collector) Judge(f Failure) *Judgement {
 		out.Chain = briefChain(j.causes[0].chain)
 	}
 	out.Verdict, out.Remarks = c.verdict(j)
+	if c.dropped {
+		out.Remarks = append(out.Remarks, fmt.Sprintf(
+			"The cluster's logs hold more suspect lines than the %d MiB that are kept, so the logs that ended first were left out.", maxLogBytes>>20))
+	}
 	for _, p := range c.pastes {
 		out.pastes[p.text.File] = p.standing(j)
 	}
@@ -219,6 +223,9 @@ func (j *judge) judgeTree(t *tree) {
 	} else if j.symptoms = append(j.symptoms, j.name(f)); !j.claim(absences) {
 		return
 	}
+	if strings.HasPrefix(c.cause.Title, t.root.state) || t.root.isPlace() && mentions(c.cause.Title, t.root.name) || absences != nil && f == t.root {
+		c.chain = c.chain[1:] // the title has said it
+	}
 	if i := slices.IndexFunc(j.causes, func(o candidate) bool { return o.cause.Fingerprint == c.cause.Fingerprint }); i >= 0 {
 		j.causes[i].alike++
 	}
@@ -266,7 +273,7 @@ func (t *tree) chain() []string {
 		}
 		switch {
 		case first.layer == operatorFault && len(names) > 1:
-			chain = append(chain, "operators "+strings.Join(names, ", ")+" are Degraded or not Available")
+			chain = append(chain, operatorsDown(names))
 		case len(names) > 1:
 			chain = append(chain, fmt.Sprintf("%s (and %d more)", first.state, len(names)-1))
 		case len(names) == 1:
@@ -274,6 +281,16 @@ func (t *tree) chain() []string {
 		}
 	}
 	return chain
+}
+
+// operatorsDown names a few operators, the foundations first, and counts the rest.
+func operatorsDown(names []string) string {
+	const most = 4
+	if len(names) > most {
+		slices.SortStableFunc(names, func(a, b string) int { return slices.Index(foundations, b) - slices.Index(foundations, a) })
+		return fmt.Sprintf("%s and %d more operators are Degraded or not Available", strings.Join(names[:2], ", "), len(names)-2)
+	}
+	return "operators " + strings.Join(names, ", ") + " are Degraded or not Available"
 }
 
 func briefChain(chain []string) []string {

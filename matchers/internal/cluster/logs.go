@@ -113,6 +113,9 @@ func (c *Collector) addLog(s source, r io.Reader) error {
 		gathered, _ := time.Parse("20060102150405", m[1]) // zero if it is no time
 		c.advance(later(gathered, dated(timeline.Resolve(l.end, gathered))))
 	}
+	if s.pod != "" && strings.Contains("/"+s.path, "/namespaces/") {
+		c.advance(dated(l.end)) // the kubelet stamped it, so the gather is no older
+	}
 	if len(l.series) > 0 || l.tail.S != "" || s.bundled {
 		c.keepLog(&l.log)
 	}
@@ -128,6 +131,7 @@ func (c *Collector) keepLog(l *log) {
 	slices.SortFunc(c.logs, func(a, b *log) int {
 		return cmp.Or(timeline.Resolve(b.end, c.now).Compare(timeline.Resolve(a.end, c.now)), cmp.Compare(a.path, b.path))
 	})
+	c.dropped = true
 	for c.logBytes > maxLogBytes {
 		last := len(c.logs) - 1
 		c.logBytes -= c.logs[last].size()
@@ -289,8 +293,21 @@ func (l *log) clue(c *signatures.Catalogue, signature *signatures.Signature, s s
 			if found == nil && line.Line == s.line && h.Signature == signature && !isPast(line.Text, h.Start) {
 				found = &clue{Hit: h, passage: line.WithContext()}
 				found.passage.File = l.path
+				l.trimContext(&found.passage)
 			}
 		}
 	})
 	return found
+}
+
+// trimContext takes the headers off the lines around a container's quote, which loses its own.
+// A journal's are kept, since they name the node.
+func (l *log) trimContext(p *finding.Passage) {
+	for _, lines := range [][]string{p.Before, p.After} {
+		for i, line := range lines {
+			if n, at := finding.Header(line); l.pod != "" && !at.IsZero() {
+				lines[i] = line[n:]
+			}
+		}
+	}
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -40,9 +41,11 @@ func (j *judge) name(f *fault) report.Cause {
 		line = line.Slice(len(controllerPrefix.FindString(line.S)), len(line.S))
 		cause = finding.FromMessage(passage(firstText(line, f.summary)))
 		cause.Title, cause.Shallow = title(f.state+": "+cause.Title), true
-		cause.Evidence = []report.Evidence{quote(f.summary, time.Time{})}
+		cause.Evidence = []report.Evidence{j.quoteSummary(f)}
 	}
-	if e := &cause.Evidence[0]; e.Time.IsZero() {
+	// An annotation has no time: its node's fault is dated by the cordon, long before.
+	annotation := f.layer == nodeFault && f.condition == ""
+	if e := &cause.Evidence[0]; e.Time.IsZero() && !annotation {
 		e.Time = dated(f.since)
 	}
 	if cause.Shallow || cause.Next == "" {
@@ -80,13 +83,14 @@ func (j *judge) explain(t *tree) report.Cause {
 		j.place(&cause, f.component, f.namespace)
 	}
 	if f.container != "" || f.layer == revisionFault {
-		addEvidence(&cause, quote(f.summary, time.Time{}))
+		addEvidence(&cause, j.quoteSummary(f))
 	}
 	if budget := j.blockingBudget(deepest, f); budget != nil {
 		addEvidence(&cause, quote(budget.Blocking, time.Time{}))
-		cause.Next = finding.Brief("Disruption budget "+budget.Namespace+"/"+budget.Name+" allows no eviction. "+cause.Next, report.MaxQuote)
+		cause.Next = finding.Brief(describeBudget(budget)+" "+cause.Next, report.MaxQuote)
 	}
-	if (f.layer == nodeFault || f.layer == podFault) && !cause.Shallow && f.name != "" && !mentions(cause.Title, f.name) {
+	// A title that has two parts already leaves it to the chain to say where.
+	if f.isPlace() && !cause.Shallow && !mentions(cause.Title, f.name) && !strings.Contains(cause.Title, ": ") {
 		cause.Title = title(f.state + ": " + cause.Title)
 	}
 	if cause.Shallow || f.layer == operatorFault {
@@ -99,6 +103,26 @@ func (j *judge) explain(t *tree) report.Cause {
 	}
 	cause.Confidence = j.confidence(t, deepest)
 	return cause
+}
+
+// isPlace reports whether f is of a named node or pod, which a signature's title may leave out.
+func (f *fault) isPlace() bool {
+	return (f.layer == nodeFault || f.layer == podFault) && f.name != ""
+}
+
+// quoteSummary quotes a fault's summary, with the lines around it if it is from the end of a log.
+func (j *judge) quoteSummary(f *fault) report.Evidence {
+	p := passage(f.summary)
+	if i := slices.IndexFunc(j.logs, func(l *log) bool { return l.path == p.File }); i >= 0 {
+		tail := j.logs[i].tail
+		lines := finding.Lines(tail.File, tail.Line, []byte(tail.S), maxTail)
+		if at := p.Line - tail.Line; at >= 0 && at < len(lines) {
+			around := finding.InContext(lines, at)
+			p.Before, p.After = around.Before, around.After
+			j.logs[i].trimContext(&p)
+		}
+	}
+	return p.Whole()
 }
 
 // addOwnWords adds what else a fault says: the end of a long message, where
@@ -244,6 +268,14 @@ func (j *judge) blockingBudget(c *clue, f *fault) *object.Object {
 		}
 	}
 	return found
+}
+
+func describeBudget(o *object.Object) string {
+	name := "Budget " + o.Namespace + "/" + o.Name
+	if o.DesiredHealthy == 0 {
+		return name + " covers that pod."
+	}
+	return fmt.Sprintf("%s needs %d of its pods healthy and has %d.", name, o.DesiredHealthy, o.CurrentHealthy)
 }
 
 func addEvidence(cause *report.Cause, e report.Evidence) {

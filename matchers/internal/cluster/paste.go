@@ -167,19 +167,82 @@ func (p *pasted) standing(j *judge) standing {
 		return s
 	}
 	over := slices.Clone(p.over)
-	if len(j.causes) > 0 && j.causes[0].tree != nil && j.causes[0].tree.root.best.isSpecific() {
-		since := j.causes[0].tree.since
-		for _, t := range p.timed {
-			if timeline.Dated(since) && timeline.Dated(t.at) && t.at.Before(since.Add(-pastedLeadUp)) {
-				over = append(over, t)
-			}
-		}
+	switch {
+	case len(j.causes) == 0:
+		over = append(over, p.earlierIncidents(j)...)
+	case j.causes[0].tree != nil && j.causes[0].tree.root.best.isSpecific():
+		stale := p.before(j.causes[0].tree.since.Add(-pastedLeadUp))
+		over = slices.Concat(over, stale, p.excerpts(stale))
 	}
 	live := []byte(p.text.S)
 	for _, o := range over {
 		clear(live[o.from:o.to])
 	}
 	s.live = bare(string(live))
+	return s
+}
+
+// before returns the log lines and events that are older than t.
+func (p *pasted) before(t time.Time) []stretch {
+	return slices.DeleteFunc(slices.Clone(p.timed), func(s stretch) bool { return !timeline.Dated(s.at) || !s.at.Before(t) })
+}
+
+// excerpts returns the lines with no time of their own that were copied out of the given stretches.
+func (p *pasted) excerpts(of []stretch) []stretch {
+	const shortest = 40
+	var source strings.Builder
+	for _, s := range of {
+		source.WriteString(bare(p.text.S[s.from:s.to]) + "|")
+	}
+	var found []stretch
+	at := 0
+	for line := range strings.Lines(p.text.S) {
+		s := stretch{from: at, to: at + len(line)}
+		at = s.to
+		if text := bare(line); len(text) >= shortest && strings.Contains(source.String(), text) &&
+			!slices.ContainsFunc(p.timed, func(t stretch) bool { return t.from < s.to && s.from < t.to }) {
+			found = append(found, s)
+		}
+	}
+	return found
+}
+
+// earlierIncidents returns the log lines that show only symptoms, days before the first that shows a cause.
+func (p *pasted) earlierIncidents(j *judge) []stretch {
+	timed := slices.DeleteFunc(slices.Clone(p.timed), func(s stretch) bool { return !timeline.Dated(s.at) })
+	slices.SortStableFunc(timed, func(a, b stretch) int { return a.at.Compare(b.at) })
+	if len(timed) == 0 || timed[len(timed)-1].at.Sub(timed[0].at) <= incidentGap {
+		return nil
+	}
+	for _, s := range timed {
+		s = p.runOn(s)
+		cause := j.best(j.clues(p.text.Slice(s.from, s.to)))
+		if cause.isSpecific() {
+			earlier := p.before(s.at.Add(-incidentGap))
+			for i := range earlier {
+				earlier[i] = p.runOn(earlier[i])
+			}
+			return earlier
+		}
+		if cause.isCause() {
+			break
+		}
+	}
+	return nil
+}
+
+// runOn extends a log line to the next one or to the end of its block, since it may have been wrapped.
+func (p *pasted) runOn(s stretch) stretch {
+	end := min(len(p.text.S), s.to+incidentReach)
+	if i := strings.Index(p.text.S[s.to:end], "\n\n"); i >= 0 {
+		end = s.to + i
+	}
+	for _, next := range p.timed {
+		if next.from >= s.to {
+			end = min(end, next.from)
+		}
+	}
+	s.to = end
 	return s
 }
 

@@ -232,6 +232,14 @@ func TestRealReports(t *testing.T) {
 		if len(j.Causes) != 1 || j.Causes[0].Signature != "static-pod-missing" {
 			t.Errorf("causes:\n%s", describe(j.Causes))
 		}
-		checkStanding(t, j, []string{"Failed to create pod sandbox", "no etcd endpoint addresses found"}, []string{"timed out waiting for the condition"})
+		checkStanding(t, j, []string{"Failed to create pod sandbox", "6443: connect: connection refused", "no etcd endpoint addresses found"}, []string{"timed out waiting for the condition"})
 	})
+}
+
+func TestSymptomsOfDaysBeforeAreOver(t *testing.T) {
+	const cause = `2024-01-06T15:48:01Z static pod lifecycle failure - static pod: "etcd" in namespace: "openshift-etcd" ` +
+		"for revision: 6 on node: \"master-0\" didn't show up, waited: 4m15s\n\n"
+	const symptom = " 15:26:45 master-0 kubelet[1642]: Probe failed\ndial tcp 192.0.2.1:2379: connect: connection refused\n\nMissing operand on node master-0\n"
+	checkStanding(t, judgePaste(cause+"Dec 30"+symptom), []string{"connection refused"}, []string{"didn't show up", "Missing operand"})
+	checkStanding(t, judgePaste(cause+"Jan 06"+symptom), nil, []string{"connection refused"})
 }

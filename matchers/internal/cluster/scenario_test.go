@@ -89,6 +89,9 @@ func (s scenario) check(t *testing.T, j *cluster.Judgement) {
 	if len(j.Causes) > 0 {
 		top := j.Causes[0]
 		got["title"], got["next"] = top.Title, top.Next
+		if len(j.Chain) > 0 && strings.HasPrefix(top.Title, j.Chain[0]) {
+			t.Errorf("the chain repeats the title: %q", j.Chain)
+		}
 		got["context"] = strings.Join(slices.Concat(top.Evidence[0].Before, top.Evidence[0].After), "\n")
 		for _, e := range top.Evidence[:min(3, len(top.Evidence))] {
 			got["quote"] += e.Text + "\n"

@@ -15,7 +15,7 @@ import (
 // buildTimeline resolves the records' years and nodes, and joins them into absences and outages.
 func (j *judge) buildTimeline(marks []timeline.Mark, changes []timeline.Change) {
 	for i, m := range marks {
-		marks[i].At = j.resolve(m.At)
+		marks[i].At, marks[i].Until = j.resolve(m.At), j.resolve(m.Until)
 		if pod, ok := strings.CutPrefix(m.Node, podPrefix); ok {
 			marks[i].Node = j.nodeOf(machineConfigNamespace, pod)
 		}
@@ -170,7 +170,7 @@ func (j *judge) judgeOutages() {
 				symptom := finding.FromHit(j.catalogue, own.Hit, own.passage)
 				j.symptoms, chain = append(j.symptoms, symptom), []string{symptom.Title}
 			}
-			j.addCause(cause, append(chain, j.outageChain(o)...), o.Span)
+			j.addCause(cause, append(chain, j.failed(o)), o.Span)
 		default:
 			j.windows = append(j.windows, o.Span)
 			j.searchLogs(o)
@@ -188,17 +188,19 @@ func (j *judge) claim(absences []*timeline.Absence) bool {
 
 // stillHolds reports whether an outage is the present fault of its operator, which has been judged.
 func (j *judge) stillHolds(o *timeline.Outage) bool {
-	return o.Open && slices.ContainsFunc(j.faults, func(f *fault) bool {
-		return f.layer == operatorFault && f.firm && f.name == o.Operator && !o.From.Before(f.since.Add(-time.Minute))
+	return slices.ContainsFunc(j.faults, func(f *fault) bool {
+		// A monitor ends all its intervals when it stops.
+		unended := o.Open || f.condition == o.Condition && o.From.Before(f.since.Add(time.Minute))
+		return f.layer == operatorFault && f.firm && f.name == o.Operator && unended && !o.From.Before(f.since.Add(-time.Minute))
 	})
 }
 
-func (j *judge) outageChain(o *timeline.Outage) []string {
-	chain := []string{o.Operator + " " + outageState(o.Condition) + forLength(o)}
+// failed returns the end of an outage's chain.
+func (j *judge) failed(o *timeline.Outage) string {
 	if o.Test != "" {
-		return append(chain, "test failed: "+o.Test)
+		return "test failed: " + o.Test
 	}
-	return append(chain, j.failure.What)
+	return j.failure.What
 }
 
 // searchLogs looks in an operator's logs for a cause that began just before its outage.
@@ -213,7 +215,7 @@ func (j *judge) searchLogs(o *timeline.Outage) {
 		cause := finding.FromHit(j.catalogue, found.Hit, found.passage)
 		addEvidence(&cause, quote(o.Quote, o.From))
 		j.place(&cause, o.Operator, "")
-		j.addCause(cause, j.outageChain(o), o.Span)
+		j.addCause(cause, []string{o.Operator + " " + outageState(o.Condition) + forLength(o), j.failed(o)}, o.Span)
 	}
 }
 

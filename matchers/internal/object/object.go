@@ -38,6 +38,8 @@ type Object struct {
 	Installing bool
 	// Blocking quotes a disruption budget that allows no disruption.
 	Blocking Text
+	// DesiredHealthy and CurrentHealthy count the pods of such a budget.
+	DesiredHealthy, CurrentHealthy int
 }
 
 // A Condition is an entry of status.conditions.
@@ -195,6 +197,7 @@ func (o *Object) readStatus(status Value) {
 		case "disruptionsAllowed":
 			if field.String() == "0" && status.Get("expectedPods").Int() > 0 {
 				o.Blocking = field.Entry()
+				o.DesiredHealthy, o.CurrentHealthy = status.Get("desiredHealthy").Int(), status.Get("currentHealthy").Int()
 			}
 		}
 	}

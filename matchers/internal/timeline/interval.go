@@ -113,10 +113,10 @@ func (r *Records) Interval(in *Interval) {
 			step = StepOf(k["phase"])
 		}
 		if step != 0 {
-			r.Marks = append(r.Marks, Mark{step, k["node"], in.From, in.Message})
+			r.Marks = append(r.Marks, Mark{Step: step, Node: k["node"], At: in.From, Quote: in.Message, Until: in.To})
 		}
 		if in.Length() > time.Second && (step == Reboot || step == NotReady) {
-			r.Marks = append(r.Marks, Mark{Ready, k["node"], in.To, in.Message})
+			r.Marks = append(r.Marks, Mark{Step: Ready, Node: k["node"], At: in.To, Quote: in.Message})
 		}
 	}
 }

@@ -30,11 +30,14 @@ type Mark struct {
 	Node  string
 	At    time.Time
 	Quote object.Text
+	// Until is zero unless the record says how long the step went on.
+	Until time.Time
 }
 
 // CompareMarks orders marks by time, and totally.
 func CompareMarks(a, b Mark) int {
-	return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Step, b.Step), cmp.Compare(a.Node, b.Node), object.Compare(a.Quote, b.Quote))
+	return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Step, b.Step), cmp.Compare(a.Node, b.Node), object.Compare(a.Quote, b.Quote),
+		a.Until.Compare(b.Until))
 }
 
 // StepOf returns the step that an event with this reason records, or 0.
@@ -108,7 +111,7 @@ func (r *Records) Log(line object.Text, at time.Time, node string) {
 			} else if h := journalHeader.FindStringSubmatch(line.S); h != nil {
 				node = h[1]
 			}
-			r.Marks = append(r.Marks, Mark{wording[i].step, node, at, line})
+			r.Marks = append(r.Marks, Mark{Step: wording[i].step, Node: node, At: at, Quote: line})
 			return
 		}
 	}
@@ -121,7 +124,7 @@ func Wanted(reason string) bool { return reason == "OperatorStatusChanged" || St
 func (r *Records) Event(e *object.Event) {
 	for _, at := range slices.Compact([]time.Time{e.First, e.Last}) {
 		if step := StepOf(e.Reason); e.Kind == "Node" && step != 0 && !at.IsZero() {
-			r.Marks = append(r.Marks, Mark{step, e.Name, at, e.Message})
+			r.Marks = append(r.Marks, Mark{Step: step, Node: e.Name, At: at, Quote: e.Message})
 		} else if !at.IsZero() {
 			r.transition(e.Message, at)
 		}
@@ -138,6 +141,8 @@ type Absence struct {
 	Open bool
 	// Marks holds the first record of each step.
 	Marks []Mark
+	// until is the latest time at which a step is known to have gone on.
+	until time.Time
 }
 
 // Mark returns the record of a step, if there is one.
@@ -184,6 +189,9 @@ func Absences(marks []Mark) []*Absence {
 				a.To = next.From
 			}
 		}
+		if Dated(a.until) && a.until.After(a.To) {
+			a.To = a.until
+		}
 	}
 	return all
 }
@@ -203,6 +211,9 @@ func (a *Absence) add(m Mark) {
 	}
 	if _, seen := a.Mark(m.Step); !seen {
 		a.Marks = append(a.Marks, m)
+	}
+	if m.Until.After(a.until) {
+		a.until = m.Until
 	}
 	if a.Open || m.Step >= Ready {
 		a.To = m.At

@@ -129,3 +129,11 @@ func FuzzText(f *testing.F) {
 		}
 	})
 }
+
+func TestDrainThatNeverEndsLastsAsLongAsItsInterval(t *testing.T) {
+	var r Records
+	r.Interval(&Interval{Span: Span{minute(0), minute(90)}, Keys: map[string]string{"node": "a", "reason": "NodeUpdate", "phase": "Drain"}})
+	if all := Absences(r.Marks); len(all) != 1 || !all[0].Open || !all[0].To.Equal(minute(90)) {
+		t.Errorf("absences: %+v", all)
+	}
+}
