@@ -129,6 +129,10 @@ func text(s string) string {
 // shortPath leaves out the way to a must-gather.
 func shortPath(file string) string {
 	parts := strings.Split(file, "/")
+	// A container's log is at namespaces/NAMESPACE/pods/POD/CONTAINER/CONTAINER/logs/.
+	if i := len(parts) - 8; i >= 0 && parts[i] == "namespaces" && parts[i+2] == "pods" {
+		return "…/" + strings.Join([]string{parts[i+1], parts[i+3], "…", parts[i+7]}, "/")
+	}
 	if i := slices.IndexFunc(parts, func(p string) bool { return p == "namespaces" || p == "cluster-scoped-resources" }); i > 1 {
 		return "…/" + strings.Join(parts[i:], "/")
 	}

@@ -73,7 +73,10 @@ func Run(r *report.Report) Page {
 func distinct(evidence []report.Evidence) []report.Evidence {
 	var quotes []report.Evidence
 	for _, e := range evidence {
-		if !slices.ContainsFunc(quotes, func(q report.Evidence) bool { return q.Text == e.Text }) {
+		same := func(q report.Evidence) bool {
+			return q.Text == e.Text || q.File == e.File && q.Line == e.Line && (strings.Contains(q.Text, e.Text) || strings.Contains(e.Text, q.Text))
+		}
+		if !slices.ContainsFunc(quotes, same) {
 			quotes = append(quotes, e)
 		}
 	}

@@ -111,9 +111,11 @@ func (t *timeline) addLanes(marks map[string][]mark) {
 			others = append(others, l)
 		}
 	}
-	t.Lanes = slices.Concat(first(nodes, maxLanes/2), first(others, maxLanes/2), first(faults, maxLanes/4))
+	t.Lanes = slices.Concat(slices.SortedFunc(slices.Values(first(nodes, maxLanes/2)), byName), first(others, maxLanes/2), first(faults, maxLanes/4))
 	t.Hidden = len(nodes) + len(others) + len(faults) - len(t.Lanes)
 }
+
+func byName(a, b lane) int { return strings.Compare(a.Name, b.Name) }
 
 // tickStep returns a round interval that divides span into a few, and how to spell its times.
 func tickStep(span time.Duration) (step time.Duration, layout string) {
