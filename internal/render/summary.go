@@ -228,8 +228,10 @@ func (d *Doc) seen(r *report.Report) {
 	const day = 24 * time.Hour
 	text := " in " + Count(s.Runs, "run")
 	if s.Runs > 1 {
-		days := int(s.Last.Truncate(day).Sub(s.First.Truncate(day))/day) + 1
-		text += " of " + Count(s.Jobs, "job") + " in " + Count(days, "day") + ", first"
+		text += " of " + Count(s.Jobs, "job")
+	}
+	if days := int(s.Last.Truncate(day).Sub(s.First.Truncate(day))/day) + 1; days > 1 {
+		text += " in " + Count(days, "day") + ", first"
 	}
 	text += " on " + s.First.UTC().Format("2 Jan")
 	if s.Concentration != "" {
