@@ -134,7 +134,7 @@ func unwrap(lines []line) []line {
 		return lines
 	}
 	// A terminal fills its lines exactly, short of a trailing blank that was trimmed.
-	exact := counts[widest] >= 2 && 5*(counts[widest]+counts[widest-1]) >= 4*crowded
+	exact := counts[widest] > 0 && 5*(counts[widest]+counts[widest-1]) >= 4*crowded
 	return join(lines, func(above line, next string) (string, bool) {
 		last := above.pieces[len(above.pieces)-1]
 		width := utf8.RuneCountInString(last)
