@@ -88,6 +88,9 @@ func WithSuspects(leads []lead.Lead, suspects []Suspect) []lead.Lead {
 		case rank == 0:
 			s.Standing, s.Guess = standing, true
 			s.Next = "No signature knows this failure. Read the log around these lines."
+			if standing < lead.Condition {
+				s.Title, s.Generic = "No line says what went wrong", true
+			}
 			leads = append(leads, s.Lead)
 		}
 	}
