@@ -191,7 +191,7 @@ func (f *Facts) logLeads(first step, tests *outcomes, passing []*Baseline) []lea
 	if len(own) == 0 {
 		stretches = copies
 		if first.end.IsZero() && first.pod != "" && len(unclaimed) > 0 {
-			stretches = append(unclaimed[:1:1], copies...) // the log lost the line that names it
+			stretches = slices.Concat(unclaimed[:1], copies) // the log lost the line that names it
 		}
 	}
 	if len(stretches) == 0 || first.pod == "" {

@@ -23,7 +23,8 @@ func forgetCommand(a *app) *cobra.Command {
 		Long: `Purge what is stored about runs and bugs, and retract the posts that show them.
 
 RUN is a link, a run's folder or JOB/BUILD_ID. BUG is a link or an id. Nothing is
-fetched. A running bot deletes the posts at once, and otherwise when it next starts.
+fetched, and queued triages of it are cancelled. A running bot deletes the posts at
+once, and otherwise when it next starts.
 
 An SQLite file is then rewritten, so that no deleted text stays in it; the bot's
 writes wait for that. Earlier backups are as they were. A run returns if it is
@@ -53,7 +54,7 @@ func (a *app) forget(cmd *cobra.Command, inputs []string) error {
 		case f.stored:
 			fmt.Fprintf(cmd.OutOrStdout(), "Forgot %s. No post shows it.\n", f.name)
 		default:
-			errs = append(errs, fmt.Errorf("nothing is stored about %s", f.name))
+			errs = append(errs, fmt.Errorf("nothing is stored about %s (a queued triage of it, if there was one, is cancelled)", f.name))
 		}
 	}
 	// Also when nothing was found, so that a second try finishes what the first began.

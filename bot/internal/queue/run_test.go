@@ -114,7 +114,7 @@ func TestALeaseIsRenewedAndWorkEndsWhenItIsLost(t *testing.T) {
 		must(t, q.work(t.Context(), "k", "a"))
 		running, err := q.List(t.Context(), Running, 1)
 		must(t, err)
-		if !renewed || cause != context.Canceled || len(running) != 1 { //nolint:errorlint // ctx.Err is never wrapped
+		if !renewed || cause != context.Canceled || len(running) != 1 {
 			t.Errorf("renewed %v, ended by %v, left to the new owner: %+v", renewed, cause, running)
 		}
 	})

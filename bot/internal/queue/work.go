@@ -37,7 +37,7 @@ type later time.Duration
 
 func (l later) Error() string { return "postponed for " + time.Duration(l).String() }
 
-// Later, returned by Work, has it run again after d. That is not a failure.
+// Later is what Work returns to run again after d. That is not a failure.
 func Later(d time.Duration) error { return later(d) }
 
 type permanent struct{ error }

@@ -240,7 +240,7 @@ func link(c *signatures.Catalogue, nodes []*node) {
 func (n *node) confidence(roots []*node) report.Confidence {
 	margin := math.Inf(1)
 	for _, rival := range roots {
-		if rival != n && !(rival.Guess && n.Signature != nil) {
+		if rival != n && (!rival.Guess || n.Signature == nil) {
 			margin = min(margin, n.weight-rival.weight)
 		}
 	}

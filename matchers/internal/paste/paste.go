@@ -90,7 +90,7 @@ func join(lines []line, glue func(above line, next string) (string, bool)) []lin
 	for _, l := range lines {
 		if n := len(out) - 1; n >= 0 {
 			if g, ok := glue(out[n], l.text()); ok {
-				pieces := append(out[n].pieces[:len(out[n].pieces):len(out[n].pieces)], l.pieces...)
+				pieces := slices.Concat(out[n].pieces, l.pieces)
 				if seam := len(out[n].pieces); g != "" {
 					pieces[seam-1] = strings.TrimSuffix(strings.TrimRight(pieces[seam-1], " "), `\`) + g
 					pieces[seam] = strings.TrimPrefix(strings.TrimLeft(pieces[seam], " \t"), `\ `)
