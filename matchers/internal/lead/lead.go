@@ -145,8 +145,13 @@ const maxEvidence = 5
 func (l *Lead) Cite(more ...report.Evidence) {
 	l.Evidence = slices.Clip(l.Evidence)
 	for _, e := range more {
-		if len(l.Evidence) < maxEvidence && !slices.ContainsFunc(l.Evidence, func(have report.Evidence) bool { return finding.Repeats(have.Text, e.Text) }) {
+		if len(l.Evidence) < maxEvidence && !slices.ContainsFunc(l.Evidence, func(have report.Evidence) bool { return repeats(have, e) }) {
 			l.Evidence = append(l.Evidence, e)
 		}
 	}
+}
+
+// repeats reports whether b adds nothing to a: it says the same, or is a longer cut of the same place.
+func repeats(a, b report.Evidence) bool {
+	return finding.Repeats(a.Text, b.Text) || a.File == b.File && a.Line == b.Line && strings.HasSuffix(strings.TrimRight(b.Text, `'"`), a.Text)
 }
