@@ -1,5 +1,7 @@
 # One static binary. The race detector needs cgo: make test CGO_ENABLED=1 TESTFLAGS=-race
 export CGO_ENABLED ?= 0
+# Leaves out Cloud Storage's gRPC load balancers, which are never used and slow to compile.
+export GOFLAGS += -tags=disable_grpc_modules
 
 SCORE := ../shared/tools/score
 DEMO_RUN := examples/logs/periodic-demo-4.19-upgrade-from-stable-4.18-e2e-aws-upgrade/1990676305417142272
@@ -32,6 +34,7 @@ score: build
 bench: build
 	-$(SCORE) scan
 	-$(SCORE) gather
-	go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 60m ./...
+	LOOKOUT_BIN=$(CURDIR)/bin/lookout LOOKOUT_LOGS=$$($(SCORE) unpack) \
+		go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 60m ./...
 
 -include dist.mk
