@@ -18,7 +18,7 @@ demo: build
 	bin/lookout triage $(DEMO_RUN) --db bin/demo.db --offline
 
 test:
-	go test $(TESTFLAGS) ./...
+	go test $(TESTFLAGS) $(or $(PACKAGES),./...)
 
 lint:
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }

@@ -28,9 +28,9 @@ func TestRealHealthyGatherExplainsNoFailure(t *testing.T) {
 	}
 }
 
-// TestHealthyGatherChangesNoRunsCause adds the small gather, as if taken at the
+// TestRealRunsKeepTheirCauseBesideAHealthyGather adds the small gather, as if taken at the
 // end of the run, to a sample of the real runs, and the real gather to the first.
-func TestHealthyGatherChangesNoRunsCause(t *testing.T) {
+func TestRealRunsKeepTheirCauseBesideAHealthyGather(t *testing.T) {
 	t.Parallel()
 	_, whole := realGather(t)
 	dir := t.TempDir()

@@ -177,7 +177,7 @@ func TestFaultsInGatherExtra(t *testing.T) {
 	})
 }
 
-func TestFaultsInRealMustGather(t *testing.T) {
+func TestRealMustGatherShowsPlantedFaults(t *testing.T) {
 	site, g := realGather(t)
 	each(t, "reported-*", func(t *testing.T, name string) {
 		s := load(t, site, g, name)
