@@ -125,6 +125,14 @@ func TestKindsOfRun(t *testing.T) {
 	}
 }
 
+func TestAnOperatorsOwnWordsAreTheTitle(t *testing.T) {
+	tc := kindsOfRun["an upgrade is followed to the operator that it waits for"]
+	c := top(t, collect(t, failedRun(tc.job), tc.files).Judge())
+	if c.Title != "Operator storage says: node worker-0 lacks the label that the driver needs" || c.Owner != "Storage" {
+		t.Errorf("title %q, owner %q", c.Title, c.Owner)
+	}
+}
+
 func TestOrderOfFilesChangesNothing(t *testing.T) {
 	seed(t)
 	tc := kindsOfRun["an upgrade is followed to the operator that it waits for"]

@@ -230,10 +230,11 @@ func (d *Doc) seen(r *report.Report) {
 	if s.Runs > 1 {
 		text += " of " + Count(s.Jobs, "job")
 	}
+	since := " on " + s.First.UTC().Format("2 Jan")
 	if days := int(s.Last.Truncate(day).Sub(s.First.Truncate(day))/day) + 1; days > 1 {
-		text += " in " + Count(days, "day") + ", first"
+		since = " in " + Count(days, "day") + ", first" + since + " and last on " + s.Last.UTC().Format("2 Jan")
 	}
-	text += " on " + s.First.UTC().Format("2 Jan")
+	text += since
 	if s.Concentration != "" {
 		text += "; " + s.Concentration
 	}

@@ -211,10 +211,17 @@ func (f *Failure) unknown(a assertion, byName lead.Lead) lead.Lead {
 	if l.Generic && f.Name.Text != "" {
 		l.Fingerprint, l.Basis, l.Generic = byName.Fingerprint, byName.Basis, false
 	}
+	l.Evidence = a.quotes(f.Lines)[:1]
+	if operator := lead.Operator(f.Name.Text); operator != "" && conditionPrefix.MatchString(a.message.Text) {
+		// The test only passes on the operator's own condition.
+		l.Title = "Operator " + operator + " says: " + finding.Title(conditionPrefix.ReplaceAllString(finding.Brief(a.message.Text, nameLength), ""))
+		l.Next = "Read the log of the " + operator + " operator."
+		return l
+	}
 	if name := Short(finding.Brief(f.Name.Text, nameLength)); name != "" {
 		l.Title = finding.Shorten(finding.Shorten(name, titleName)+": "+l.Title, 2*titleName+20)
 	}
-	l.Evidence, l.Next = a.quotes(f.Lines)[:1], "Read the test's output before this assertion"
+	l.Next = "Read the test's output before this assertion"
 	if where := submatch(location, f.Lines[a.first].Text); where != "" {
 		l.Next += ", and the test at " + finding.Brief(where, titleName)
 	}
@@ -222,4 +229,8 @@ func (f *Failure) unknown(a assertion, byName lead.Lead) lead.Lead {
 	return l
 }
 
-var location = regexp.MustCompile(`([\w.-]+\.go:\d+)[\]:]`)
+var (
+	location = regexp.MustCompile(`([\w.-]+\.go:\d+)[\]:]`)
+	// conditionPrefix matches a condition's type and reason, and the controllers that its message names.
+	conditionPrefix = regexp.MustCompile(`^Operator \w+=\w+ \([^)]*\): (?:\w+(?:Degraded|Available): )*`)
+)
