@@ -75,7 +75,7 @@ func newStretch(step string) *Stretch {
 }
 
 func (s *Stretch) add(l *Log, block []byte, firstLine int) {
-	s.ranker.Add(block, firstLine)
+	defer beside(func() { s.ranker.Add(block, firstLine) })() // it costs as much as all the rest
 	s.Printed.Add(block)
 	s.lastLine = firstLine + lineCount(block)
 	s.end = append(s.end, l.lastLines(block, s.lastLine, endLines)()...)
@@ -107,6 +107,21 @@ func (s *Stretch) add(l *Log, block []byte, firstLine int) {
 		}
 		t.lead.Count, t.lastLine = count, line.Line
 	})
+}
+
+// beside starts work on another core and returns a function that waits for it. A
+// panic in work comes out of that function, where the caller's recovery sees it.
+func beside(work func()) (wait func()) {
+	done := make(chan any, 1)
+	go func() {
+		defer func() { done <- recover() }()
+		work()
+	}()
+	return func() {
+		if p := <-done; p != nil {
+			panic(p)
+		}
+	}
 }
 
 func (s *Stretch) finish(l *Log) {
