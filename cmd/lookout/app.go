@@ -26,6 +26,7 @@ type app struct {
 	cfg     *config.Config
 	db      *store.DB
 	library *signatures.Library
+	clients *tracker.Trackers
 	pipe    *pipeline.Pipeline
 }
 
@@ -59,28 +60,12 @@ func (a *app) pipeline(ctx context.Context) (*pipeline.Pipeline, error) {
 	if a.pipe != nil {
 		return a.pipe, nil
 	}
-	cfg, err := a.config()
-	if err != nil {
-		return nil, err
-	}
-	library, err := a.signatures()
-	if err != nil {
-		return nil, err
-	}
-	db, err := a.store(ctx)
-	if err != nil {
-		return nil, err
-	}
-	index, err := a.index(ctx)
-	if err != nil {
-		return nil, err
-	}
-	trackers, err := tracker.Open(cfg)
+	index, err := a.index(ctx) // also opens all else that the pipeline needs
 	if err != nil {
 		return nil, err
 	}
 	a.pipe = pipeline.New(pipeline.Parts{
-		Config: cfg, Signatures: library, History: history.New(db, library), Bugs: index, Trackers: trackers, Offline: a.offline,
+		Config: a.cfg, Signatures: a.library, History: history.New(a.db, a.library), Bugs: index, Trackers: a.clients, Offline: a.offline,
 	})
 	return a.pipe, nil
 }

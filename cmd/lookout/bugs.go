@@ -35,17 +35,18 @@ func (a *app) index(ctx context.Context) (*bugs.Index, error) {
 	if err != nil {
 		return nil, err
 	}
-	trackers, err := tracker.Open(cfg)
-	if err != nil {
-		return nil, err
+	if a.clients == nil {
+		if a.clients, err = tracker.Open(cfg); err != nil {
+			return nil, err
+		}
 	}
 	db, err := a.store(ctx)
 	if err != nil {
 		return nil, err
 	}
 	index := bugs.New(db, library, cfg)
-	if index.Trackers = trackers; !a.offline {
-		index.Pulls = trackers.GitHub
+	if index.Trackers = a.clients; !a.offline {
+		index.Pulls = a.clients.GitHub
 	}
 	return index, nil
 }
