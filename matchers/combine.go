@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/rank"
 	"github.com/prow-lookout/lookout/report"
 )
 
@@ -39,35 +41,26 @@ func Aggregate(parent *report.Report, children []*report.Report) {
 	}
 	cause := *shared
 	if most < failed || most == 1 {
-		cause.Confidence = lower(cause.Confidence, report.Medium)
+		cause.Confidence = atMostMedium(cause.Confidence)
 	}
 	parent.Remarks = append(parent.Remarks, fmt.Sprintf("the cause is that of %d of the %d child runs that were read", most, len(children)))
 	if top := parent.Top(); top != nil && top.Fingerprint != cause.Fingerprint {
 		cause.LedTo = append(slices.Clip(cause.LedTo), top.Fingerprint)
 		parent.Chain, parent.Symptoms = []string{top.Title}, slices.Insert(parent.Symptoms, 0, *top)
 	}
-	parent.Causes = distinct(nil, append([]report.Cause{cause}, parent.Causes[min(1, len(parent.Causes)):]...))
+	parent.Causes = finding.Distinct(append([]report.Cause{cause}, parent.Causes[min(1, len(parent.Causes)):]...))
 }
 
 func explainsTop(c report.Cause, r *report.Report) bool {
 	return r.Top() != nil && slices.Contains(c.LedTo, r.Top().Fingerprint)
 }
 
-var confidences = []report.Confidence{report.Low, report.Medium, report.High}
-
-func lower(a, b report.Confidence) report.Confidence {
-	return confidences[max(0, min(slices.Index(confidences, a), slices.Index(confidences, b)))]
-}
-
-// strength orders causes from different reports.
-func strength(c *report.Cause) int {
-	switch {
-	case c == nil:
-		return -1
-	case c.Shallow:
-		return slices.Index(confidences, c.Confidence)
+// atMostMedium lowers a high confidence.
+func atMostMedium(c report.Confidence) report.Confidence {
+	if c == report.High {
+		return report.Medium
 	}
-	return 2 * slices.Index(confidences, c.Confidence)
+	return c
 }
 
 // Merge adds to a paste's or a bug's report what its links and attachments
@@ -84,17 +77,18 @@ func Merge(text *report.Report, linked []*report.Report) {
 			if mine == nil && len(linked) == 1 && other.Run != nil {
 				text.Run, text.Verdict = other.Run, other.Verdict
 			}
-		case strength(theirs) > strength(mine) || other.Verdict == report.Failed && text.Verdict != report.Failed ||
+		case rank.Firmness(theirs) > rank.Firmness(mine) || other.Verdict == report.Failed && text.Verdict != report.Failed ||
 			mine.Fingerprint == theirs.Fingerprint && text.Run == nil:
 			own := slices.DeleteFunc(slices.Clone(text.Causes), func(c report.Cause) bool { return c.Signature == "" && c.Confidence == report.Low })
-			text.Causes = distinct(other.Symptoms, slices.Concat(other.Causes[:1], own))
-			text.Symptoms = distinct(text.Causes, slices.Concat(other.Symptoms, text.Symptoms))
+			text.Causes = finding.Distinct(slices.Concat(other.Causes[:1], own), other.Symptoms...)
+			text.Symptoms = finding.Distinct(slices.Concat(other.Symptoms, text.Symptoms), text.Causes...)
 			text.Verdict, text.Run, text.Chain, text.Timeline = other.Verdict, other.Run, other.Chain, other.Timeline
 			text.FailedTests, text.FlakyTests = other.FailedTests, other.FlakyTests
+			text.Ranking = slices.Concat(other.Ranking, text.Ranking)
 		case theirs.Confidence != report.Low:
 			second := *theirs
-			second.Confidence = lower(second.Confidence, report.Medium)
-			text.Causes = append(text.Causes, distinct(slices.Concat(text.Causes, text.Symptoms), []report.Cause{second})...)
+			second.Confidence = atMostMedium(second.Confidence)
+			text.Causes = append(text.Causes, finding.Distinct([]report.Cause{second}, slices.Concat(text.Causes, text.Symptoms)...)...)
 		}
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/mask"
+	"github.com/prow-lookout/lookout/matchers/internal/message"
 	"github.com/prow-lookout/lookout/report"
 	"github.com/prow-lookout/lookout/signatures"
 )
@@ -18,13 +18,15 @@ const draftWords = 24
 // is the cause's message with a wildcard for each word that varies. Both are
 // empty if the message has nothing to match on.
 func Draft(cause report.Cause) (file, pattern string) {
-	message := cause.Basis[strings.IndexByte(cause.Basis, '\n')+1:]
-	if strings.HasPrefix(message, "Test ") && len(cause.Evidence) > 0 {
-		message = cause.Evidence[0].Text // the basis is only the test's name
+	said := cause.Basis[strings.IndexByte(cause.Basis, '\n')+1:]
+	if cause.Shallow && cause.Signature == "" && len(cause.Evidence) > 0 {
+		said = cause.Evidence[0].Text // the basis may be only a name
 	}
-	words := strings.Fields(strings.Trim(finding.Title(finding.Message(message)), "… "))
+	// Of a long chain of wrapped errors, the end is the deepest.
+	words := strings.Fields(strings.Trim(message.Body(said), "… "))
+	words = words[max(0, len(words)-draftWords):]
 	var parts, steady []string
-	for _, word := range words[:min(len(words), draftWords)] {
+	for _, word := range words {
 		if mask.Varies(word) || strings.Contains(word, "…") {
 			parts = append(parts, `\S+`)
 		} else {

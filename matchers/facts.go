@@ -1,21 +1,20 @@
 // Package matchers turns files into a report. It is pure: no network, database
 // or clock. Files are collected, in any order, into bounded Facts, which are
-// then judged. Of ours it imports signatures, report, redact and its own subpackages.
+// then judged.
 package matchers
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/prow-lookout/lookout/matchers/internal/cluster"
+	"github.com/prow-lookout/lookout/matchers/internal/cluster/layout"
+	"github.com/prow-lookout/lookout/matchers/internal/cluster/snapshot"
+	"github.com/prow-lookout/lookout/matchers/internal/descend"
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
-	"github.com/prow-lookout/lookout/matchers/internal/joblog"
 	"github.com/prow-lookout/lookout/report"
 	"github.com/prow-lookout/lookout/signatures"
 )
@@ -25,7 +24,7 @@ type Facts struct {
 	catalogue *signatures.Catalogue
 	run       *report.Run
 	limits    Limits
-	cluster   *cluster.Collector
+	cluster   *snapshot.Collector
 
 	mu      sync.Mutex
 	files   []*file // in order of path, so that the order of arrival does not matter
@@ -38,22 +37,23 @@ type Facts struct {
 type file struct {
 	path string
 	// logs has one entry for a log, and one for each failure that ci-operator's JUnit quotes.
-	logs  []*joblog.Log
+	logs  []*descend.Log
 	suite *suite
-	paste *pasted
+	// links are the URLs in a text that is no run's.
+	links []string
+	// isRequest says that it is a person's request for a feature.
+	isRequest bool
+	// dropped counts the failures in it that there was no room for.
+	dropped int
 }
 
-const (
-	// maxFiles bounds the logs and JUnit files that are kept, and maxUnread the failures that are named.
-	maxFiles, maxUnread = 1000, 50
-	// maxPaste is the size above which a text was written by a program, not pasted by a person.
-	maxPaste = 1 << 20
-)
+// maxFiles bounds the logs and JUnit files that are kept, and maxUnread the failures that are named.
+const maxFiles, maxUnread = 1000, 50
 
 // NewFacts returns empty Facts. run is the metadata of a Prow run, or nil for any other input.
 func NewFacts(c *signatures.Catalogue, run *report.Run, limits Limits) *Facts {
 	limits = limits.orDefault()
-	return &Facts{catalogue: c, run: run, limits: limits, cluster: cluster.New(c, cluster.Limits{
+	return &Facts{catalogue: c, run: run, limits: limits, cluster: snapshot.New(c, snapshot.Limits{
 		LineBytes: limits.LineBytes, YAMLAliases: limits.YAMLAliases, YAMLDepth: limits.YAMLDepth,
 	})}
 }
@@ -63,7 +63,7 @@ func (f *Facts) Add(name string, r io.Reader) {
 	counted := &counter{Reader: r}
 	var kept *file
 	var err error
-	if cluster.Claims(name) {
+	if layout.IsGatherFile(name) {
 		err = f.cluster.Add(name, counted)
 	} else {
 		kept, err = f.collect(name, counted)
@@ -85,45 +85,6 @@ func (f *Facts) Add(name string, r io.Reader) {
 		f.note(f.files[maxFiles].path, fmt.Sprintf("only the first %d logs are judged", maxFiles))
 		f.files = f.files[:maxFiles]
 	}
-}
-
-func (f *Facts) collect(name string, r io.Reader) (*file, error) {
-	text, err := asText(r)
-	if err != nil {
-		return nil, err
-	}
-	head, _ := text.Peek(sniffBytes) // a short file is all head; an error comes back with the next read
-	extension := path.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
-	switch {
-	case len(head) == 0:
-		_, err := text.WriteTo(io.Discard)
-		return nil, err
-	case isJUnit(name, head):
-		return f.readJUnit(name, text)
-	case extension == ".html":
-		return nil, nil // a viewer for what other files hold
-	case f.run != nil:
-		return f.readLog(name, text)
-	}
-
-	start, err := io.ReadAll(io.LimitReader(text, maxPaste+1))
-	whole := io.MultiReader(bytes.NewReader(start), text)
-	switch {
-	case len(start) > maxPaste && slices.Contains([]string{".json", ".yaml", ".yml"}, extension):
-		return nil, f.cluster.Add(name, whole)
-	case len(start) > maxPaste || fromTerminal(start):
-		return f.readLog(name, whole)
-	}
-	if err == nil {
-		err = malformed(extension, start) // its text is still read as a paste
-	}
-	f.cluster.AddPaste(name, string(start))
-	return &file{path: name, paste: readPaste(f.catalogue, name, string(start))}, err
-}
-
-func (f *Facts) readLog(name string, r io.Reader) (*file, error) {
-	log, err := joblog.Read(f.catalogue, f.scope(name), r, f.limits.LineBytes)
-	return &file{path: name, logs: []*joblog.Log{log}}, err
 }
 
 // scope says where in a run a file is.
@@ -175,9 +136,7 @@ func (f *Facts) Links() []string {
 	defer f.mu.Unlock()
 	var links []string
 	for _, file := range f.files {
-		if file.paste != nil {
-			links = append(links, file.paste.links...)
-		}
+		links = append(links, file.links...)
 	}
 	return links
 }
@@ -196,13 +155,13 @@ func (c *counter) Read(p []byte) (int, error) {
 // A Baseline is what one passing run printed. The zero value is ready, and it
 // is safe for concurrent use.
 type Baseline struct {
-	mu      sync.Mutex
-	printed joblog.Printed
+	mu     sync.Mutex
+	counts descend.LineCounts
 }
 
 // Add reads one inflated file of the passing run.
 func (b *Baseline) Add(_ string, r io.Reader) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.printed.Read(r)
+	return b.counts.Read(r)
 }

@@ -2,12 +2,10 @@ package matchers
 
 import (
 	"io"
-	"slices"
 
+	"github.com/prow-lookout/lookout/matchers/internal/descend"
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
-	"github.com/prow-lookout/lookout/matchers/internal/joblog"
-	"github.com/prow-lookout/lookout/matchers/internal/lead"
-	"github.com/prow-lookout/lookout/matchers/internal/paste"
+	"github.com/prow-lookout/lookout/matchers/internal/rank"
 	"github.com/prow-lookout/lookout/report"
 	"github.com/prow-lookout/lookout/signatures"
 )
@@ -16,39 +14,37 @@ import (
 func Version(c *signatures.Catalogue) string { return finding.Algorithm + "." + c.Version() }
 
 // Fingerprint returns the fingerprint that a cause with this Basis has today.
-func Fingerprint(c *signatures.Catalogue, basis string) string { return finding.Fingerprint(c, basis) }
+func Fingerprint(c *signatures.Catalogue, basis string) string {
+	return descend.Namer{Catalogue: c}.Fingerprint(basis)
+}
 
-const (
-	// findingsBytes is how much of a bug's text is searched.
-	findingsBytes = 256 << 10
-	// maxMessages bounds the error messages without a signature that stand for a bug.
-	maxMessages = 8
-)
+// findingsBytes is how much of a bug's text is searched.
+const findingsBytes = 256 << 10
 
-// Findings returns the failures that a bug's text quotes, best first: the causes
-// that signatures know, their symptoms, which are Shallow, and then error
-// messages as they are. It is fast enough to run on every bug of an import.
+// Findings returns the failures that a bug's text quotes, best first: its
+// causes, their symptoms, which are Shallow, and then the other errors. It is
+// fast enough to run on every bug of an import.
 func Findings(c *signatures.Catalogue, text string) []report.Cause {
-	text = text[:min(len(text), findingsBytes)]
-	lines := paste.Lines("", text)
-	known := knownIn(c, "", text, lines)
-	ranking := lead.Rank(c, known)
+	log, _ := readPaste(descend.Namer{Catalogue: c}, text[:min(len(text), findingsBytes)])
+	var candidates []rank.Candidate
+	for _, s := range log.Sections() {
+		for _, test := range s.Tests {
+			candidates = append(candidates, test.Candidate)
+		}
+		candidates = append(candidates, s.Candidates(descend.Circumstances{})...)
+	}
+	ranking := rank.Rank(c, candidates)
 	found := ranking.Causes
-	for _, l := range known {
-		found = append(found, l.Cause)
+	for _, symptom := range ranking.Symptoms {
+		symptom.Shallow = true
+		found = append(found, symptom)
 	}
-	for i := min(1, len(ranking.Causes)); i < len(found); i++ {
-		found[i].Shallow = found[i].Shallow || slices.Contains(found[0].LedTo, found[i].Fingerprint)
-	}
-	messages := 0
-	for _, p := range lines {
-		if messages < maxMessages && joblog.Alarming(p.Text) {
-			if message := finding.FromMessage(p); !message.Generic {
-				found, messages = append(found, message), messages+1
-			}
+	for _, candidate := range candidates {
+		if candidate.Excuse == "" && candidate.Tie > rank.Guess {
+			found = append(found, candidate.Cause)
 		}
 	}
-	return distinct(nil, found)
+	return finding.Distinct(found)
 }
 
 // Hits reads a log or a JUnit file as plain lines and calls found for each hit

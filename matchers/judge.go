@@ -4,239 +4,187 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/prow-lookout/lookout/matchers/internal/account"
 	"github.com/prow-lookout/lookout/matchers/internal/cluster"
+	"github.com/prow-lookout/lookout/matchers/internal/descend"
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
-	"github.com/prow-lookout/lookout/matchers/internal/joblog"
-	"github.com/prow-lookout/lookout/matchers/internal/lead"
-	"github.com/prow-lookout/lookout/matchers/internal/testcase"
+	"github.com/prow-lookout/lookout/matchers/internal/message"
+	"github.com/prow-lookout/lookout/matchers/internal/rank"
 	"github.com/prow-lookout/lookout/report"
-	"github.com/prow-lookout/lookout/signatures"
 )
+
+// A judgement holds the work of one call of Judge.
+type judgement struct {
+	*Facts
+	// first is the step that failed first, if any did.
+	first   step
+	tests   *outcomes
+	state   *cluster.Diagnosis
+	passing []*descend.LineCounts
+}
 
 // Judge returns the report for what has been collected. It can be called again
 // after more. What most of the passing runs also print is discounted.
 func (f *Facts) Judge(passing ...*Baseline) *report.Report {
+	r := f.Explain(passing...)
+	r.Ranking = nil
+	return r
+}
+
+// Explain is Judge, with the report's Ranking.
+func (f *Facts) Explain(passing ...*Baseline) *report.Report {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	r := &report.Report{Schema: report.Schema, Verdict: report.Inconclusive, Read: f.read, Unread: slices.Clone(f.unread)}
-	if f.unnamed > 0 {
-		r.Unread = append(r.Unread, report.Unread{What: fmt.Sprintf("%d more files", f.unnamed), Why: "too many to list"})
+	j := &judgement{Facts: f}
+	for _, b := range passing {
+		j.passing = append(j.passing, &b.counts)
 	}
-	var first step
 	if steps := failedSteps(f.files); len(steps) > 0 {
-		first = steps[0]
+		j.first = steps[0]
 	}
-	tests := gatherTests(f.files, first)
-	r.FlakyTests = tests.flaky
-	if f.run != nil {
-		run := *f.run
-		r.Run = &run
-		defer setVersions(r.Run, f.files)
-	}
-	if f.passed(first) {
+	j.tests = gatherTests(f.files, j.first)
+
+	r := f.emptyReport()
+	r.FlakyTests = j.tests.flaky
+	if f.run != nil && f.run.Result == report.Success {
 		r.Verdict = report.Healthy
-		return r
+	} else {
+		j.findCauses(r)
 	}
-
-	state := f.cluster.Judge(failure(first, tests))
-	r.Timeline, r.Remarks, r.Notes = state.Timeline, state.Remarks, state.Notes
-	leads := slices.Concat(f.clusterLeads(state), tests.leads())
-	// Where a cluster's state is all there is to judge, the files beside it are only the gatherer's chatter.
-	if f.run != nil || !state.Gathered || len(tests.failed) > 0 {
-		leads = slices.Concat(leads, f.prowLeads(), f.logLeads(first, tests, passing), f.pasteLeads(state, r))
-	}
-
-	ranking := lead.Rank(f.catalogue, leads)
-	r.Causes, r.Symptoms, r.Chain, r.FailedTests = ranking.Causes, ranking.Symptoms, ranking.Chain, tests.list(ranking.Tests)
-	if ranking.Judged {
-		r.Symptoms = distinct(r.Causes, slices.Concat(state.Symptoms, r.Symptoms))
-		if len(state.Chain) > 0 && r.Causes[0].Fingerprint == state.Causes[0].Fingerprint {
-			r.Chain = state.Chain
-		}
-	}
-	r.Notes = distinct(slices.Concat(r.Causes, r.Symptoms), r.Notes)
-	if top := r.Top(); top != nil && (top.Signature != "" || ranking.Judged || len(ranking.Tests) > 1) {
-		r.Chain = endChain(r.Chain, state.Chain, ranking.Tests, tests)
-	}
-	r.Verdict = f.verdict(r, state, first)
 	if r.Run != nil {
-		describeRun(r, first, tests, ranking.Tests)
+		setVersions(r.Run, f.files)
 	}
 	return r
 }
 
-func (f *Facts) passed(first step) bool {
-	if f.run != nil && f.run.Result != "" {
-		return f.run.Result == report.Success
+func (f *Facts) emptyReport() *report.Report {
+	r := &report.Report{Schema: report.Schema, Verdict: report.Inconclusive, Read: f.read, Unread: slices.Clone(f.unread)}
+	if f.unnamed > 0 {
+		r.Unread = append(r.Unread, report.Unread{What: fmt.Sprintf("%d more files", f.unnamed), Why: "too many to list"})
 	}
-	return first.name == "" && slices.ContainsFunc(f.files, func(file *file) bool { return len(file.logs) > 0 && file.logs[0].Steps.Succeeded })
+	for _, file := range f.files {
+		if file.dropped > 0 {
+			r.Remarks = append(r.Remarks, fmt.Sprintf("%s holds too many failures, so %d of them were left out.",
+				finding.Brief(file.path, report.MaxQuote), file.dropped))
+		}
+	}
+	if f.run != nil {
+		r.Run = new(*f.run)
+	}
+	return r
 }
 
-func (f *Facts) verdict(r *report.Report, state *cluster.Judgement, first step) report.Verdict {
+func (j *judgement) findCauses(r *report.Report) {
+	j.state = cluster.Diagnose(j.cluster.Snapshot(), j.failure())
+	ranking := rank.Rank(j.catalogue, slices.Concat(j.state.Candidates, j.tests.candidates(), j.prowCandidates(), j.logCandidates()))
+	r.Causes, r.Symptoms, r.Ranking = ranking.Causes, ranking.Symptoms, ranking.Explanation
+	r.Chain, r.FailedTests = j.chain(ranking), j.tests.list(ranking.Tests)
+	r.Notes = finding.Distinct(slices.Concat(j.state.Notes, ranking.Notes), slices.Concat(r.Causes, r.Symptoms)...)
+	r.Remarks = append(r.Remarks, j.state.Remarks...)
+	r.Timeline = j.state.Timeline(cmp.Or(r.Top(), new(report.Cause)).Fingerprint)
+	if r.Verdict = j.verdict(r); r.Verdict == report.Healthy {
+		r.Causes, r.Symptoms, r.Chain = nil, nil, nil
+	}
+	if r.Run != nil && r.Verdict != report.Healthy {
+		j.describeRun(r, ranking.Tests)
+	}
+}
+
+// hasFailed reports whether the input is known to be of a failure, from its result or its tools' own words.
+func (j *judgement) hasFailed() bool {
+	if j.run != nil && j.run.Result != "" && j.run.Result != report.Pending {
+		return true
+	}
+	return j.first.name != "" || len(j.tests.failed) > 0 || j.anySection((*descend.Section).HasFailed)
+}
+
+// hasPassed reports whether the tools' own words say that all went well.
+func (j *judgement) hasPassed() bool {
+	passed := func(s *descend.Section) bool {
+		return s.Outcome == account.Passed || s.Outcome == account.PassedSoFar && !s.IsPicked()
+	}
+	isPending := j.run != nil && j.run.Result == report.Pending
+	succeeded := slices.ContainsFunc(j.files, func(f *file) bool { return len(f.logs) > 0 && f.logs[0].Steps.Succeeded })
+	return !isPending && (succeeded || j.anySection(passed) || j.tests.ran > 0 && j.run == nil)
+}
+
+func (j *judgement) anySection(test func(*descend.Section) bool) bool {
+	for _, f := range j.files {
+		for _, log := range f.logs {
+			if !f.isRequest && slices.ContainsFunc(log.Sections(), test) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (j *judgement) verdict(r *report.Report) report.Verdict {
 	top := r.Top()
 	switch {
-	case f.run != nil && f.run.Result == report.Aborted && (top == nil || top.Shallow):
+	case j.run != nil && j.run.Result == report.Aborted && (top == nil || top.Shallow):
 		return report.Inconclusive // it was stopped, not failed
-	case f.run != nil && f.run.Result != report.Pending && f.run.Result != "", first.name != "", len(r.FailedTests) > 0:
+	case j.run == nil && j.state.Verdict == report.Healthy && top == nil:
+		return report.Healthy
+	case j.hasFailed(), top != nil && top.Confidence != report.Low:
 		return report.Failed
-	case top != nil && (top.Confidence != report.Low || top.Signature != ""):
-		return report.Failed
-	case top != nil && state.Verdict != report.Failed:
+	case top != nil:
 		return report.Inconclusive
+	case j.hasPassed() && !j.state.Gathered:
+		return report.Healthy
 	}
-	return state.Verdict
+	return j.state.Verdict
 }
 
-// failure tells the cluster's judge what failed and when.
-func failure(first step, tests *outcomes) cluster.Failure {
+// failure tells the cluster what failed and when.
+func (j *judgement) failure() cluster.Failure {
 	var f cluster.Failure
-	if f.From, f.To = tests.window(); f.From.IsZero() {
-		f.From, f.To = first.start, first.end
+	if f.From, f.To = j.tests.window(); f.From.IsZero() {
+		f.From, f.To = j.first.start, j.first.end
 	}
-	if len(tests.failed) > 0 {
-		f.What = testsFailed(len(tests.failed), tests.failed[0].Name)
-	} else if first.name != "" {
-		f.What = "step " + first.name + " failed"
+	if failed := j.tests.failed; len(failed) > 0 {
+		f.What = testsFailed(len(failed), failed[0].Name)
+	} else if j.first.name != "" {
+		f.What = "step " + j.first.name + " failed"
 	}
 	return f
 }
 
 func testsFailed(n int, first string) string {
+	const longest = 90
 	if n > 1 {
 		return fmt.Sprintf("%d tests failed", n)
 	}
-	return fmt.Sprintf("test %q failed", finding.Shorten(testcase.Short(first), 90))
+	return fmt.Sprintf(`test "%s" failed`, message.ShortTestName(first, longest))
 }
 
-// endChain ends a chain at the tests that its cause failed, unless it is the cluster's, which is whole.
-func endChain(chain, whole, names []string, tests *outcomes) []string {
-	failed := slices.DeleteFunc(slices.Clone(tests.failed), func(t testcase.Result) bool { return t.Tally != nil || !slices.Contains(names, t.Name) })
-	if len(failed) == 0 || len(whole) > 0 && slices.Equal(chain, whole) {
-		return chain
+// chain returns what the first cause led to, and ends it at the tests that the cause failed.
+func (j *judgement) chain(ranking rank.Ranking) []string {
+	first := ranking.First
+	if first == nil || len(first.Chain) > 0 {
+		return ranking.Chain
 	}
-	return append(chain, testsFailed(len(failed), failed[0].Name))
+	failed := slices.DeleteFunc(slices.Clone(j.tests.failed), func(t descend.Test) bool {
+		return t.Runs != nil || !slices.Contains(ranking.Tests, t.Name)
+	})
+	// The title of a lone test's own message names the test.
+	isInTitle := len(failed) == 1 && first.Signature == nil && len(first.Tests) == 1
+	switch all := len(j.tests.failed); {
+	case len(failed) == 0, isInTitle:
+		return ranking.Chain
+	case len(failed) > 1 && len(failed) < all:
+		return append(ranking.Chain, fmt.Sprintf("%d of the %d failed tests", len(failed), all))
+	}
+	return append(ranking.Chain, testsFailed(len(failed), failed[0].Name))
 }
 
-func (f *Facts) clusterLeads(state *cluster.Judgement) []lead.Lead {
-	var leads []lead.Lead
-	for i, c := range state.Causes {
-		l := lead.Lead{Cause: c, Signature: f.catalogue.Get(c.Signature), Count: 1, Judged: true, About: c.Component, Standing: lead.Fault}
-		if c.Confidence == report.Low {
-			l.Standing = lead.Condition // it only happened at the time
-		} else if c.Shallow {
-			l.Standing = lead.Assertion
-		}
-		if i == 0 {
-			l.Effects = state.Symptoms
-		}
-		l.Standing -= lead.Standing(i) // it has ranked them
-		leads = append(leads, l)
-	}
-	return leads
-}
-
-// prowLeads returns what Prow itself says of a job that never ran to its end.
-func (f *Facts) prowLeads() []lead.Lead {
-	if f.run == nil || f.run.Description == "" {
-		return nil
-	}
-	p := finding.Passage{File: "prowjob.json", Line: f.run.DescriptionLine, Text: f.run.Description}
-	l, known := lead.FromHits(f.catalogue, finding.Applying(f.catalogue.Match(p.Text), f.scope(p.File)), p, nil)
-	if !known {
-		if f.run.Result != report.Errored {
-			return nil
-		}
-		l = lead.FromMessage(p)
-		l.Category, l.Next = report.Infra, "Prow could not run the job. Read podinfo.json."
-	}
-	l.Standing = lead.Reason
-	return []lead.Lead{l}
-}
-
-// massFailure is how many failed tests point at something that they all met.
-const massFailure = 10
-
-// logLeads returns what the log of the first failed step offers.
-func (f *Facts) logLeads(first step, tests *outcomes, passing []*Baseline) []lead.Lead {
-	var own, copies, summary, unclaimed []*joblog.Stretch
-	for _, file := range slices.Backward(f.files) {
-		for _, log := range file.logs {
-			for _, s := range log.Stretches {
-				switch {
-				case first.owns(s.Step) && f.scope(file.path).Step != "":
-					own = append(own, s)
-				case first.owns(s.Step):
-					copies = append(copies, s)
-				case s.Step == "" && s.Summary:
-					summary = append(summary, s)
-				case s.Step == "", first.name == "":
-					unclaimed = append(unclaimed, s)
-				}
-			}
-		}
-	}
-	var printed []*joblog.Printed
-	for _, b := range passing {
-		printed = append(printed, &b.printed)
-	}
-	// ci-operator's account of a step may say what the step's own log cannot: that it never ran, or was killed.
-	reasons := slices.DeleteFunc(joblog.Leads(slices.Concat(summary, slices.DeleteFunc(slices.Clone(copies), func(s *joblog.Stretch) bool { return !s.Summary })), nil),
-		func(l lead.Lead) bool { return !givenByCI(l.Signature) })
-	for i := range reasons {
-		reasons[i].Standing = lead.Reason
-	}
-	stretches := own
-	if len(own) == 0 {
-		stretches = copies
-		if first.end.IsZero() && first.pod != "" && len(unclaimed) > 0 {
-			stretches = slices.Concat(unclaimed[:1], copies) // the log lost the line that names it
-		}
-	}
-	if len(stretches) == 0 || first.pod == "" {
-		stretches = slices.Concat(stretches, unclaimed, summary)
-	}
-	leads := joblog.Leads(stretches, printed)
-	for i := range leads {
-		switch l := &leads[i]; {
-		case l.Cause.Signature == "step-timeout" || l.Cause.Signature == "job-interrupted":
-			l.Standing, l.Evidence = lead.Stopped, l.Evidence[:1]
-		case !tests.noisy || f.run == nil:
-		case l.Cause.Signature == "monitor-test-failed" && len(tests.failed) == 0:
-			l.Evidence = l.Evidence[:1]
-		case len(tests.failed) >= massFailure && l.Count >= len(tests.failed) && !l.Shallow && !l.Generic && !l.Guess &&
-			!strings.Contains(l.Evidence[0].Text, "e2e-test-"): // tests provoke errors in their own namespaces
-			l.Standing = lead.Condition
-		default:
-			l.Standing = lead.Background
-		}
-	}
-	return append(reasons, leads...)
-}
-
-func givenByCI(s *signatures.Signature) bool {
-	return s != nil && s.Component == "test-platform" && !s.Transient
-}
-
-// distinct returns the findings whose fingerprint is neither among those of others nor repeated.
-func distinct(others, findings []report.Cause) []report.Cause {
-	var kept []report.Cause
-	for _, c := range findings {
-		same := func(have report.Cause) bool { return have.Fingerprint == c.Fingerprint }
-		if !slices.ContainsFunc(others, same) && !slices.ContainsFunc(kept, same) {
-			kept = append(kept, c)
-		}
-	}
-	return kept
-}
-
-func describeRun(r *report.Report, first step, tests *outcomes, led []string) {
+func (j *judgement) describeRun(r *report.Report, ledTests []string) {
 	run := r.Run
-	run.FailedStep = finding.Brief(first.name, report.MaxQuote)
-	run.Phase = phase(run.Job, first, tests, r.Top())
-	run.Stage = stage(run.Phase, tests, r)
-	run.Children = tests.childRuns(cmp.Or(led...))
+	run.FailedStep = finding.Brief(j.first.name, report.MaxQuote)
+	run.Phase = phase(run.Job, j.first, j.tests, r.Top())
+	run.Stage = stage(j.catalogue, run.Phase, j.tests, r)
+	run.Children = j.tests.childRuns(cmp.Or(ledTests...))
 	for i := range r.Causes {
 		if c := &r.Causes[i]; c.Category == report.Unknown || c.Category == report.Cluster || c.Category == report.Tests {
 			c.Category = cmp.Or(categoryOf[run.Phase], c.Category)

@@ -63,7 +63,7 @@ var kindsOfRun = map[string]struct {
 			"level=error msg=Cluster operator etcd Available is False with StaticPods_ZeroNodesActive: 0 nodes are active\n"+
 				"level=error msg=Cluster operator machine-api Degraded is True with SyncingFailed: minimum worker replica count (2) not yet met\n"+
 				"level=error msg=Bootstrap failed to complete: timed out waiting for the condition")},
-		want{"ipi-install-install", "operator-status-dump", report.Installing, "cluster bootstrap", report.Install, report.Medium, true, false}, "operator etcd",
+		want{"ipi-install-install", "", report.Installing, "cluster bootstrap", report.Install, report.Medium, true, false}, "operator etcd",
 	},
 	"the first error, not what the script trips over next": {
 		"periodic-e2e", tree{"build-log.txt": ciOperator("pre", "mirror-setup", "panic: runtime error: index out of range [1] with length 1\n\ngoroutine 1 [running]:\n"+
@@ -85,17 +85,17 @@ var kindsOfRun = map[string]struct {
 			e2eJUnit: junitFile("openshift-tests", "[sig-cli] widgets are listed", "fail [cli/widgets.go:41]: Unexpected error:\n    <*errors.errorString | 0xc000123>: \n"+
 				"    the listing holds two widgets where three were made\n    {\n        s: \"again\",\n    }\noccurred"),
 		},
-		want{"openshift-e2e-test", "", report.AfterUpgrade, "", report.Tests, report.High, false, false}, "two widgets where three",
+		want{"openshift-e2e-test", "", report.AfterUpgrade, "", report.Tests, report.Medium, false, false}, "two widgets where three",
 	},
 	"an interrupted test, known only from the log": {
 		"periodic-e2e", tree{"build-log.txt": ciOperator("test", "openshift-e2e-test", strings.Repeat(`error: the server doesn't have a resource type "widgets"`+"\n", 3)+
 			"  [INTERRUPTED] in [It]\n\nfail [widgets.go:9]: Interrupted by User\nfailed: (15m0s) 2025-03-01T10:00:00 \"[sig-apps] widgets scale\"\n"+suiteNoise)},
-		want{"openshift-e2e-test", "api-type-missing", report.Testing, "", report.Tests, report.High, false, false}, `resource type "widgets"`,
+		want{"openshift-e2e-test", "api-type-missing", report.Testing, "", report.Tests, report.Medium, false, false}, `resource type "widgets"`,
 	},
 	"a Go subtest": {
 		"pull-unit", tree{"build-log.txt": "ok\n", "artifacts/junit.xml": junitFile("go", "TestCart", "=== RUN   TestCart\n--- FAIL: TestCart (0.1s)",
 			"TestCart/total", "=== RUN   TestCart/total\n    cart_test.go:10: Successfully added items\n    cart_test.go:20: total of discounted basket is 12, want 10")},
-		want{"", "", "", "", report.Tests, report.High, false, false}, "discounted basket",
+		want{"", "", "", "", report.Tests, report.Medium, false, false}, "discounted basket",
 	},
 	"a timeout": {
 		"periodic-e2e", tree{"build-log.txt": ciOperator("test", "openshift-e2e-test",
@@ -104,7 +104,7 @@ var kindsOfRun = map[string]struct {
 	},
 	"a plain Prow job that no signature knows": {
 		"ci-kubernetes-verify", tree{"build-log.txt": "checking licences\nERROR: vendor/example.com/widget has no licence file\nmake: *** [verify] Error 1\n+ cleanup\ndone\n"},
-		want{"", "", "", "", report.Unknown, report.Low, false, false}, "has no licence file",
+		want{"", "", "", "", report.Unknown, report.Medium, false, false}, "has no licence file",
 	},
 }
 
@@ -128,7 +128,7 @@ func TestKindsOfRun(t *testing.T) {
 func TestAnOperatorsOwnWordsAreTheTitle(t *testing.T) {
 	tc := kindsOfRun["an upgrade is followed to the operator that it waits for"]
 	c := top(t, collect(t, failedRun(tc.job), tc.files).Judge())
-	if c.Title != "Operator storage says: node worker-0 lacks the label that the driver needs" || c.Owner != "Storage" {
+	if c.Title != "Operator storage is Degraded: node worker-0 lacks the label that the driver needs" || c.Owner != "Storage" {
 		t.Errorf("title %q, owner %q", c.Title, c.Owner)
 	}
 }
@@ -157,7 +157,7 @@ func TestFlakesAndSharedErrors(t *testing.T) {
 	informing := `<testcase name="informing" lifecycle="informing"><failure>boom</failure></testcase></testsuite>`
 	r := collect(t, failedRun("job"), tree{e2eJUnit: strings.Replace(junitFile("s", cases...), "</testsuite>", informing, 1)}).Judge()
 
-	if c := top(t, r); !strings.Contains(c.Title, "backend pool is offline") || c.Owner != "Storage" || !slices.Equal(r.Chain, []string{"6 tests failed"}) {
+	if c := top(t, r); !strings.Contains(c.Title, "backend pool is offline") || c.Owner != "Storage" || !slices.Equal(r.Chain, []string{"6 of the 7 failed tests"}) {
 		t.Errorf("cause %q, owner %q, chain %q", c.Title, c.Owner, r.Chain)
 	}
 	if len(r.FailedTests) != 7 || r.FailedTests[6].Name != "[Jira:Routing] alone" || len(r.FlakyTests) != 1 || r.FlakyTests[0].Name != "flaky" {
@@ -230,7 +230,7 @@ func TestAggregatedJob(t *testing.T) {
 		return collect(t, failedRun("aggregated-job"), tree{"build-log.txt": log}).Judge()
 	}
 	parent := judge()
-	if c := top(t, parent); c.Title != `"widgets scale" failed in 9 of 10 child runs` || !c.Shallow || len(parent.FailedTests) != 2 {
+	if c := top(t, parent); c.Title != `"widgets scale" failed in 9 of 10 runs` || !c.Shallow || len(parent.FailedTests) != 2 {
 		t.Errorf("cause %+v, tests %v", c, parent.FailedTests)
 	}
 	if want := []string{"https://prow.example.com/2", "https://prow.example.com/1"}; !slices.Equal(parent.Run.Children, want) {
@@ -253,9 +253,15 @@ func TestAggregatedJob(t *testing.T) {
 		t.Errorf("children that differ: cause %+v, remarks %q", parent.Top(), parent.Remarks)
 	}
 
+	var tooFew string
 	for i := range 30 {
-		log += verdict(fmt.Sprint("test ", i), "Passed 2 times, failed 0 times, skipped 0 times: we require at least 6 attempts to have a chance at success")
+		tooFew += verdict(fmt.Sprint("test ", i), "Passed 2 times, failed 0 times, skipped 0 times: we require at least 6 attempts to have a chance at success")
 	}
+	log += tooFew
+	if c := top(t, judge()); !strings.Contains(c.Title, "widgets scale") {
+		t.Errorf("too few runs, beside a test that failed in many: %q", c.Title)
+	}
+	log = tooFew
 	if c := top(t, judge()); c.Signature != "aggregation-too-few-runs" {
 		t.Errorf("too few runs: %q", c.Title)
 	}

@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"gopkg.in/yaml.v3"
+
+	"github.com/prow-lookout/lookout/matchers/internal/paste"
 )
 
 // sniffBytes is how much of a file's start tells its kind.
@@ -63,11 +65,11 @@ func isJUnit(name string, head []byte) bool {
 // pasteLines is the most lines that anybody pastes.
 const pasteLines = 1500
 
-// fromTerminal reports whether a text is a program's own output, which nobody has
-// rewrapped and whose end is where it failed.
-func fromTerminal(text []byte) bool {
-	return bytes.Count(text, []byte("\x1b[")) >= 20 || bytes.Count(text, []byte("\n")) > pasteLines ||
-		bytes.Contains(text, []byte("] ci-operator version "))
+// isPaste reports whether a person has written or pasted a text. Any other is a
+// program's own log, which nobody has rewrapped and whose end is where it failed.
+func isPaste(text string) bool {
+	fromTerminal := strings.Count(text, "\x1b[") >= 20 || strings.Contains(text, "] ci-operator version ")
+	return paste.IsReport(text) || !fromTerminal && strings.Count(text, "\n") <= pasteLines && paste.IsExcerpt(text)
 }
 
 // malformed says why a file that is named as YAML or JSON is neither.

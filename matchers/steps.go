@@ -7,8 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prow-lookout/lookout/matchers/internal/joblog"
+	"github.com/prow-lookout/lookout/matchers/internal/account"
 	"github.com/prow-lookout/lookout/report"
+	"github.com/prow-lookout/lookout/signatures"
 )
 
 // A step is one that failed.
@@ -41,10 +42,10 @@ func stepOf(name string) (target, step string) {
 	return "", ""
 }
 
-// failedSteps returns the steps that failed, the one that failed first by itself
-// first. ci-operator's JUnit lists them by name, and its log by the time they ended.
+// failedSteps returns the steps that failed. The first is the one that failed
+// earliest and not because of another. ci-operator's JUnit lists them by name, and its log by the time they ended.
 func failedSteps(files []*file) []step {
-	var all joblog.Steps
+	var all account.Steps
 	for _, f := range slices.Backward(files) { // the log comes last by name, and knows the times
 		if target, _ := stepOf(f.path); target != "" {
 			all.Targets = append(all.Targets, target)
@@ -59,7 +60,7 @@ func failedSteps(files []*file) []step {
 	for _, f := range all.Failed {
 		i := slices.IndexFunc(steps, func(s step) bool { return s.pod == f.Pod })
 		if i < 0 {
-			i, steps = len(steps), append(steps, step{name: joblog.Short(f.Pod, all.Targets), pod: f.Pod, blamed: slices.Contains(all.Blamed, f.Pod)})
+			i, steps = len(steps), append(steps, step{name: account.StepName(f.Pod, all.Targets), pod: f.Pod, blamed: slices.Contains(all.Blamed, f.Pod)})
 		}
 		s := &steps[i]
 		s.phase, s.start, s.end = cmp.Or(s.phase, f.Phase), cmp.Or(s.start, f.Start), cmp.Or(s.end, f.End)
@@ -167,34 +168,13 @@ func phase(job string, s step, tests *outcomes, top *report.Cause) report.Phase 
 }
 
 // stage refines a phase by what failed in it.
-func stage(p report.Phase, tests *outcomes, r *report.Report) string {
-	found := func(ids ...string) bool {
-		return slices.ContainsFunc(slices.Concat(r.Causes[:min(1, len(r.Causes))], r.Symptoms), func(c report.Cause) bool { return slices.Contains(ids, c.Signature) })
+func stage(c *signatures.Catalogue, p report.Phase, tests *outcomes, r *report.Report) string {
+	if p == report.Installing && tests.installStage != "" {
+		return tests.installStage
 	}
-	switch p {
-	case report.Installing:
-		switch {
-		case tests.installStage != "":
-			return tests.installStage
-		case found("install-config-invalid"):
-			return "configuration"
-		case found("bootstrap-failed", "api-never-came-up"):
-			return "cluster bootstrap"
-		case found("cluster-not-initialized"):
-			return "cluster creation"
-		case found("infrastructure-not-ready", "machines-not-provisioned"):
-			return "infrastructure"
-		}
-	case report.DuringUpgrade:
-		switch top := r.Top(); {
-		case found("upgrade-not-acknowledged", "upgrade-precondition-failed", "release-unsigned", "release-not-retrieved"):
-			return "pre-check"
-		case found("pool-not-ready", "pools-did-not-upgrade") || top != nil && top.Component == "machine-config":
-			return "drain and reboot"
-		case found("static-pod-missing", "rollout-incomplete", "installer-pod-failed"):
-			return "control plane"
-		case found("upgrade-did-not-complete", "operators-overdue"):
-			return "operators"
+	for _, found := range slices.Concat(r.Causes[:min(1, len(r.Causes))], r.Symptoms) {
+		if s := c.Get(found.Signature); s != nil && s.Stage != "" && s.Category == categoryOf[p] {
+			return s.Stage
 		}
 	}
 	return ""

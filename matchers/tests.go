@@ -1,148 +1,211 @@
 package matchers
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/prow-lookout/lookout/matchers/internal/joblog"
-	"github.com/prow-lookout/lookout/matchers/internal/lead"
-	"github.com/prow-lookout/lookout/matchers/internal/testcase"
+	"github.com/prow-lookout/lookout/matchers/internal/account"
+	"github.com/prow-lookout/lookout/matchers/internal/descend"
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/rank"
 	"github.com/prow-lookout/lookout/report"
 )
 
 // outcomes is what all the files say about a run's tests.
 type outcomes struct {
-	failed []testcase.Result
+	failed []descend.Test
 	flaky  []report.Test
 	// nameless are failures in a log that lost their test's name.
-	nameless []testcase.Result
+	nameless []descend.Test
 	// checks are the failed checks that later steps made of the cluster.
-	checks []testcase.Result
-	// noisy says that the step's log is full of what passing tests survived, and
-	// that a failed test's message is the better guide.
-	noisy bool
+	checks []descend.Test
+	// excused holds the known messages of tests that do not count.
+	excused []rank.Candidate
+	// ran counts the tests in JUnit files.
+	ran int
 
 	installStage                              string
 	upgradeBegan, upgradeEnded, upgradeFailed bool
 	children                                  []string
+
+	// index holds where each name is in failed, or -1 for a test that does not count.
+	index map[string]int
 }
 
 // gatherTests reads the JUnit files, and the logs for the tests that those lack.
 func gatherTests(files []*file, first step) *outcomes {
-	t := new(outcomes)
-	seen := map[string]bool{}
-	add := func(r testcase.Result) {
-		t.upgradeFailed = t.upgradeFailed || isUpgradeTest(r.Suite, r.Name)
-		if !seen[r.Name] {
-			seen[r.Name], t.failed = true, append(t.failed, r)
-			t.noisy = t.noisy || r.Message != ""
-		}
-	}
-	var flaky []string
+	t := &outcomes{index: map[string]int{}}
+	hasResults := false
 	for _, f := range files {
-		if f.suite == nil {
-			continue
-		}
-		t.upgradeEnded = t.upgradeEnded || f.suite.upgrade
-		for _, r := range f.suite.failed {
-			stage, install := strings.CutPrefix(r.Name, "install should succeed: ")
-			switch {
-			case install && stage != "overall" && stage != "other":
-				t.installStage = stage
-			case install:
-			case cleanup.MatchString(f.suite.step) && !first.owns(f.suite.step):
-				t.checks = append(t.checks, r)
-			default:
-				add(r)
-			}
-		}
-		for _, test := range f.suite.flaky {
-			t.flaky, flaky = append(t.flaky, test), append(flaky, test.Name)
+		if s := f.suite; s != nil {
+			isCheck := cleanup.MatchString(s.step) && !first.owns(s.step)
+			hasResults = hasResults || !isCheck && len(s.failed)+len(s.flaky) > 0
+			t.addSuite(s, isCheck)
 		}
 	}
-
-	logged := loggedTests(files)
-	t.children, t.upgradeBegan, t.upgradeEnded = logged.Children, logged.UpgradeBegan, t.upgradeEnded || logged.UpgradeEnded
-	t.noisy = t.noisy || logged.Suite
-	for _, name := range logged.Flaky {
-		if !slices.Contains(flaky, name) {
-			t.flaky, flaky = append(t.flaky, report.Test{Name: name}), append(flaky, name)
+	for _, f := range files {
+		if f.suite != nil {
+			t.setAside(f.suite)
 		}
 	}
-	listed := func(name string) bool {
-		return slices.ContainsFunc(logged.Blocking, func(r testcase.Result) bool { return r.Name == name })
-	}
-	// A log shows every failed attempt. The suite's summary, or else its JUnit, says which count.
-	complete := len(logged.Blocking) > 0 || slices.ContainsFunc(files, func(f *file) bool {
-		return f.suite != nil && !cleanup.MatchString(f.suite.step) && len(f.suite.failed)+len(f.suite.flaky) > 0
-	})
-	for _, r := range logged.Failures {
-		switch {
-		case r.Name == "":
-			t.nameless = append(t.nameless, r)
-		case r.Tally != nil, listed(r.Name), !complete && !slices.Contains(flaky, r.Name):
-			add(r)
-		}
-	}
-	known := len(t.failed)
-	for _, r := range withoutParents(logged.Blocking) {
-		if !slices.Contains(flaky, r.Name) && !slices.ContainsFunc(t.failed[:known], func(have testcase.Result) bool { return strings.HasPrefix(have.Name, r.Name+"/") }) {
-			add(r)
-		}
-	}
-	if len(t.failed) == known {
-		t.nameless = nil // every failed test has its message, so these are flakes'
-	}
+	t.addLogged(t.readLogs(files, first), hasResults)
 	return t
 }
 
-func loggedTests(files []*file) joblog.Tests {
-	var all joblog.Tests
-	for _, f := range slices.Backward(files) { // whole logs before the tails in ci-operator's JUnit
-		for _, log := range f.logs {
-			t := log.Tests
-			all.Failures, all.Blocking = append(all.Failures, t.Failures...), append(all.Blocking, t.Blocking...)
-			all.Suite = all.Suite || t.Suite
-			all.Flaky, all.Children = append(all.Flaky, t.Flaky...), append(all.Children, t.Children...)
-			all.UpgradeBegan, all.UpgradeEnded = all.UpgradeBegan || t.UpgradeBegan, all.UpgradeEnded || t.UpgradeEnded
+func (t *outcomes) addSuite(s *suite, isCheck bool) {
+	t.ran += s.ran
+	t.upgradeEnded = t.upgradeEnded || s.upgrade
+	t.flaky, t.excused = append(t.flaky, s.flaky...), append(t.excused, s.excused...)
+	for _, test := range s.failed {
+		// The install step reports how far it got as tests.
+		stage, isInstall := strings.CutPrefix(test.Name, "install should succeed: ")
+		switch {
+		case isInstall && stage != "overall" && stage != "other":
+			t.installStage = stage
+		case isInstall:
+		case isCheck:
+			t.checks = append(t.checks, test)
+		default:
+			t.add(test)
 		}
 	}
-	return all
 }
 
-// leads returns what the tests offer as the cause.
-func (t *outcomes) leads() []lead.Lead {
-	var leads []lead.Lead
-	for _, r := range t.failed {
-		if r.Message == "" {
-			r.Lead.Standing = lead.Condition // only its name is known
+// setAside keeps the logs from counting the tests that a suite's results excuse.
+func (t *outcomes) setAside(s *suite) {
+	names := slices.Clone(s.informing)
+	for _, test := range s.flaky {
+		names = append(names, test.Name)
+	}
+	for _, name := range names {
+		if _, known := t.index[name]; !known {
+			t.index[name] = -1
 		}
-		leads = append(leads, r.Lead)
 	}
-	for _, r := range t.nameless {
-		r.Lead.Standing, r.Lead.Tests, r.Lead.LedTo = lead.Monitor, nil, nil
-		leads = append(leads, r.Lead)
+}
+
+// add adds a failed test, or gives one that is known only by name its message.
+func (t *outcomes) add(test descend.Test) {
+	switch at, known := t.index[test.Name]; {
+	case !known:
+		t.index[test.Name] = len(t.failed)
+		t.failed = append(t.failed, test)
+		t.upgradeFailed = t.upgradeFailed || account.IsUpgradeTest(test.Suite, test.Name)
+	case at >= 0 && t.failed[at].Message == "" && test.Message != "":
+		test.Candidate.Facts = slices.DeleteFunc(slices.Clone(test.Candidate.Facts), func(f rank.Fact) bool { return f == rank.Unconfirmed })
+		t.failed[at] = test
 	}
-	for _, r := range t.checks {
-		r.Lead.Standing, r.Lead.Tests = lead.Condition, nil
-		leads = append(leads, r.Lead)
+}
+
+// readLogs returns the failed tests in the logs, and notes what else those say about tests.
+func (t *outcomes) readLogs(files []*file, first step) []descend.Test {
+	var logged []descend.Test
+	for _, f := range slices.Backward(files) { // whole logs before the tails in ci-operator's JUnit
+		known := len(logged)
+		for _, log := range f.logs {
+			t.children = append(t.children, log.Children...)
+			t.upgradeBegan = t.upgradeBegan || log.UpgradeBegan
+			t.upgradeEnded = t.upgradeEnded || log.UpgradeEnded
+			for _, name := range log.Flaky {
+				name = finding.Brief(name, report.MaxQuote)
+				if _, isListed := t.index[name]; !isListed {
+					t.index[name] = -1
+					t.flaky = append(t.flaky, report.Test{Name: name})
+				}
+			}
+			for _, s := range log.Sections() {
+				if s.Step == "" || first.name == "" || first.owns(s.Step) {
+					logged = append(logged, s.Tests...)
+				}
+			}
+		}
+		// The end of a log may name a test in another way than the whole does.
+		for i := known; known > 0 && account.IsStepResults(f.path) && i < len(logged); i++ {
+			logged[i].Candidate.With(rank.Unconfirmed, true)
+		}
 	}
-	return leads
+	return logged
+}
+
+// addLogged adds the tests of the logs. A log shows every failed attempt; the
+// suite's summary, or else its JUnit file, says which count.
+func (t *outcomes) addLogged(logged []descend.Test, hasResults bool) {
+	var unconfirmed []descend.Test
+	fromResults := len(t.failed)
+	for _, test := range logged {
+		isParent := slices.ContainsFunc(t.failed[:min(fromResults, maxListed)], func(have descend.Test) bool {
+			return strings.HasPrefix(have.Name, test.Name+"/")
+		})
+		switch {
+		case test.Name == "":
+			t.nameless = append(t.nameless, test)
+		case test.Candidate.Has(rank.Unconfirmed):
+			unconfirmed = append(unconfirmed, test)
+		case !isParent:
+			t.add(test)
+		}
+	}
+	isComplete := hasResults || len(t.failed) > 0
+	for _, test := range unconfirmed {
+		if _, known := t.index[test.Name]; known || !isComplete {
+			t.add(test)
+		}
+	}
+	if len(t.failed) > 0 && !slices.ContainsFunc(t.failed, func(test descend.Test) bool { return test.Message == "" }) {
+		t.nameless = nil // every failed test has its message, so these are flakes'
+	}
+}
+
+// candidates returns what the tests offer as the cause.
+func (t *outcomes) candidates() []rank.Candidate {
+	sharing := map[string]int{}
+	for _, test := range t.failed {
+		sharing[test.Candidate.Fingerprint]++
+	}
+	someFailedInMany := slices.ContainsFunc(t.failed, func(test descend.Test) bool { return test.Runs.FailedInMany() })
+	var all []rank.Candidate
+	for _, test := range t.failed {
+		c := test.Candidate
+		if isAboutRuns := test.Runs != nil && c.FailureRate == 0; isAboutRuns && someFailedInMany {
+			c.Excuse = "a test failed in many of the runs that did give results"
+		}
+		if sharing[c.Fingerprint] > 1 && test.SharedTitle != "" {
+			c.Title = test.SharedTitle
+		}
+		all = append(all, c)
+	}
+	for _, test := range t.nameless {
+		all = append(all, test.Candidate)
+	}
+	for _, test := range t.checks {
+		c := test.Candidate
+		c.Tie, c.Tests = rank.EndState, nil
+		all = append(all, c)
+	}
+	return append(all, t.excused...)
+}
+
+// circumstances tells a step's log what the tests show.
+func (t *outcomes) circumstances() descend.Circumstances {
+	all := slices.Concat(t.failed, t.nameless)
+	return descend.Circumstances{
+		FailedTests: len(all),
+		Died:        slices.ContainsFunc(all, func(test descend.Test) bool { return test.NoReason }),
+	}
 }
 
 // list returns the failed tests, with those named in first before the others.
 func (t *outcomes) list(first []string) []report.Test {
-	led := map[string]bool{}
+	isFirst := map[string]bool{}
 	for _, name := range first {
-		led[name] = true
+		isFirst[name] = true
 	}
 	var tests []report.Test
 	for _, wanted := range []bool{true, false} {
-		for _, r := range t.failed {
-			if led[r.Name] == wanted {
-				tests = append(tests, r.Test)
+		for _, test := range t.failed {
+			if isFirst[test.Name] == wanted {
+				tests = append(tests, test.Test)
 			}
 		}
 	}
@@ -151,30 +214,34 @@ func (t *outcomes) list(first []string) []report.Test {
 
 // window returns when the failed tests ran, or zeros unless all of them say.
 func (t *outcomes) window() (from, to time.Time) {
-	for _, r := range t.failed {
-		if r.Start.IsZero() || r.End.IsZero() {
+	for _, test := range t.failed {
+		if test.Start.IsZero() || test.End.IsZero() {
 			return time.Time{}, time.Time{}
 		}
-		if from.IsZero() || r.Start.Before(from) {
-			from = r.Start
+		if from.IsZero() || test.Start.Before(from) {
+			from = test.Start
 		}
-		if r.End.After(to) {
-			to = r.End
+		if test.End.After(to) {
+			to = test.End
 		}
 	}
 	return from, to
 }
 
+// maxListed is how many failed tests are searched for their runs and their subtests.
+const maxListed = 50
+
 // childRuns returns the runs that an aggregated job judged, first those in which the named test failed.
-func (t *outcomes) childRuns(test string) []string {
-	var runs []string
-	for _, r := range t.failed {
-		if r.Tally != nil && r.Name == test {
-			runs = append(runs, r.Tally.Runs...)
-		}
+func (t *outcomes) childRuns(name string) []string {
+	tests := t.failed[:min(len(t.failed), maxListed)]
+	if at, known := t.index[name]; known && at >= 0 {
+		tests = slices.Concat(t.failed[at:at+1], tests)
 	}
-	for _, r := range t.failed[:min(len(t.failed), maxUnread)] {
-		runs = append(runs, cmp.Or(r.Tally, new(testcase.Tally)).Runs...)
+	var runs []string
+	for _, test := range tests {
+		if test.Runs != nil {
+			runs = append(runs, test.Runs.Links...)
+		}
 	}
 	var distinct []string
 	for _, run := range append(runs, t.children...) {

@@ -56,7 +56,7 @@ type Cause struct {
 	Owner      string     `json:"owner,omitempty"`
 	Category   Category   `json:"category"`
 	Confidence Confidence `json:"confidence"`
-	// Shallow marks a cause that is still a symptom: the evidence got as far as
+	// Shallow marks a cause that is still a symptom: the evidence ends at
 	// this, and Next names the artifact that would tell more.
 	Shallow bool `json:"shallow,omitempty"`
 	// Retry says that running the job again should help.

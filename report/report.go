@@ -34,6 +34,8 @@ type Report struct {
 	Notes []Cause `json:"notes"`
 	// Chain lists what the first cause led to, ending at what failed.
 	Chain []string `json:"chain,omitempty"`
+	// Ranking explains the order of the causes. Commands give it only when asked to.
+	Ranking []Ranked `json:"ranking,omitempty"`
 
 	FailedTests []Test  `json:"failed_tests"`
 	FlakyTests  []Test  `json:"flaky_tests"`

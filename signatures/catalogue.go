@@ -26,6 +26,7 @@ type Catalogue struct {
 	byID      map[string]*Signature
 	effects   map[string][]string // all that each id explains
 	owners    owners
+	operators operatorGraph
 	version   string
 	set       *scan.Set
 	byPattern []*Signature // by index in set
@@ -110,12 +111,16 @@ func digest(sources []source) string {
 }
 
 func build(sources []source) (*Catalogue, error) {
-	c := &Catalogue{byID: map[string]*Signature{}, effects: map[string][]string{}, owners: owners{}, version: digest(sources)}
+	c := &Catalogue{byID: map[string]*Signature{}, effects: map[string][]string{}, owners: owners{}, operators: operatorGraph{}, version: digest(sources)}
 	var problems []error
 	custom := map[string]*Signature{}
 	for _, src := range sources {
-		if strings.TrimSuffix(filepath.Base(src.name), filepath.Ext(src.name)) == "owners" {
+		switch stem := strings.TrimSuffix(filepath.Base(src.name), filepath.Ext(src.name)); {
+		case stem == "owners":
 			problems = append(problems, c.owners.add(src))
+			continue
+		case isOperatorGraph(src):
+			problems = append(problems, c.operators.add(src))
 			continue
 		}
 		parsed, err := parse(src)

@@ -18,6 +18,10 @@ const minLiteral = 4
 // program's crash it is the first function of the stack that follows.
 const FunctionCapture = "function"
 
+// SubjectCapture is a capture that no pattern needs to define: it is the nearest
+// clause before the match that names anything, such as a host or a file.
+const SubjectCapture = "subject"
+
 var validID = regexp.MustCompile(`^[a-z0-9]+(?:-[a-z0-9]+)*$`)
 
 func (s *Signature) problem(key, format string, args ...any) error {
@@ -54,13 +58,16 @@ func (c *Catalogue) check(s *Signature) []error {
 	if !slices.Contains(categories, s.Category) {
 		refuse("category", "is %q; want infra, build, install, upgrade, cluster or test", s.Category)
 	}
+	if s.ReportedBy != "" && !s.ReportedByCI() {
+		refuse("reported_by", "is %q; want ci", s.ReportedBy)
+	}
 	for _, id := range s.Explains {
 		if c.byID[id] == nil {
 			refuse("explains", "no signature has the id %q", id)
 		}
 	}
 
-	captures := []string{FunctionCapture}
+	captures := []string{FunctionCapture, SubjectCapture}
 	parse := func(key string, patterns ...string) {
 		for _, p := range patterns {
 			if re, err := regexp.Compile(p); err != nil {

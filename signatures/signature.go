@@ -1,6 +1,5 @@
 // Package signatures holds the catalogue of known failures: its YAML format,
-// the built-in files, the loader and the linter. Of ours it imports
-// matchers/scan and report.
+// the built-in files, the loader and the linter.
 package signatures
 
 import (
@@ -55,6 +54,13 @@ type Signature struct {
 	Identity List `yaml:"identity,omitempty"`
 	// Explains lists the ids of the signatures that follow from this one.
 	Explains List `yaml:"explains,omitempty"`
+	// WaitsFor lists the cluster operators whose faults give this failure, where
+	// the message does not name them. "*" stands for any.
+	WaitsFor List `yaml:"waits_for,omitempty"`
+	// Stage is the part of an install or an upgrade in which this happens.
+	Stage string `yaml:"stage,omitempty"`
+	// ReportedBy is "ci" for a reason that Prow or ci-operator gives, and no step prints.
+	ReportedBy string `yaml:"reported_by,omitempty"`
 	// Transient says that healthy clusters and passing runs print this too, so
 	// that it counts only where it lasts or is given as the reason for a failure.
 	Transient bool `yaml:"transient,omitempty"`
@@ -75,6 +81,17 @@ type Signature struct {
 	once    sync.Once
 	filters filters
 }
+
+// WantsSubject reports whether the signature uses SubjectCapture.
+func (s *Signature) WantsSubject() bool {
+	return slices.Contains(s.Identity, SubjectCapture) || strings.Contains(s.Title, "{"+SubjectCapture)
+}
+
+// WantsFunction reports whether the signature tells crashes apart by FunctionCapture.
+func (s *Signature) WantsFunction() bool { return slices.Contains(s.Identity, FunctionCapture) }
+
+// ReportedByCI reports whether the signature is for a reason that Prow or ci-operator gives.
+func (s *Signature) ReportedByCI() bool { return s.ReportedBy == "ci" }
 
 // Examples are texts that a signature must and must not match.
 type Examples struct {

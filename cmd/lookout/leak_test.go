@@ -89,6 +89,7 @@ func TestNoPlantedCredentialIsShownLoggedOrStored(t *testing.T) {
 			"plain":   "It stopped with\n" + message + "\n",
 			"escaped": `{"level":"error","msg":` + strconv.Quote(message) + "}\n",
 			"wrapped": message[:45] + "\n" + message[45:] + "\n",
+			"log":     strings.Repeat("working\n", 200) + message[:45] + "\n" + message[45:] + "\nexit status 1\n",
 			"cut":     "error: could not sign in: " + strings.Repeat("and so on ", 32) + p.Text + " " + strings.Repeat("and so on ", 40),
 			"known":   "failed to acquire lease for \"aws-quota-slice\": " + p.Text + "\n",
 		} {

@@ -237,7 +237,7 @@ func (in *inquiry) compareFindings(b *record, m *rank.Match, telling map[string]
 // signature it is only a line that looked like an error, so between two written
 // texts the rest must agree somewhat too.
 func (in *inquiry) corroborated(m *rank.Match) bool {
-	const enough = 0.4
+	const enough = 0.55
 	return in.causes[0].Signature != "" || in.self == nil || m != nil && m.Resemblance() >= enough
 }
 

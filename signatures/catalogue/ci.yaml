@@ -8,6 +8,7 @@
   match: 'failed to acquire lease for [^:]*: .{0,80}?status (?:code )?(?P<status>5\d\d)'
   retry: true
   explains: [lease-unavailable]
+  reported_by: ci
   next: Retry. If it keeps happening, tell the Test Platform team that Boskos is down.
   examples:
     match: ['failed to acquire lease for "gcp-quota-slice": status 503 Service Unavailable, status code 503']
@@ -20,6 +21,7 @@
   match: 'failed to acquire lease for "?(?P<resource>[\w.-]+)'
   identity: [resource]
   retry: true
+  reported_by: ci
   next: Retry when fewer jobs are running.
   examples:
     match: ['failed to acquire lease for "gcp-quota-slice": resources not found']
@@ -36,14 +38,18 @@
     match: ['SUBNETS.JSON does not contain enough addresses.']
 
 - id: ci-pod-unschedulable
-  title: "The build farm had no room for a pod: {reason}"
+  title: "A pod was not scheduled on the build farm: {reason}"
   role: cause
   category: infra
   component: test-platform
-  match: '0/\d+ nodes are available:.*?(?P<reason>Insufficient [a-z]+)'
+  match:
+    # The scheduler lists every reason. A resource that tens of nodes lack is the one that counts.
+    - '0/\d+ nodes are available:.*?\d\d (?P<reason>Insufficient [a-z]+)'
+    - '0/\d+ nodes are available:.*?(?P<reason>Insufficient [a-z]+)'
   any: ['pod pending for more than', 'Pod scheduling timeout', 'didn''t start running within', 'events for Pod', &event '(?m)^\* \S+Z \d+x ']
   retry: true
   explains: [ci-pod-pending, unschedulable, release-import-failed, image-build-failed]
+  reported_by: ci
   next: Retry. If it keeps happening, tell the Test Platform team which build cluster it was.
   examples:
     match: ['pod pending for more than 1h0m0s: 0/40 nodes are available: 12 Insufficient memory, 28 node(s) had untolerated taint.']
@@ -58,6 +64,7 @@
   any: [*event]
   retry: true
   explains: [ci-pod-pending, runtime-overloaded, sandbox-failed]
+  reported_by: ci
   next: Retry. If it keeps happening, tell the Test Platform team which node it was.
   examples:
     match: ['* 2024-03-01T10:00:00Z 4x kubelet: Failed to create pod sandbox: rpc error: code = DeadlineExceeded']
@@ -70,6 +77,7 @@
   match: 'x kubelet: Failed to pull image'
   any: [*event]
   explains: [ci-pod-pending, image-pull-failed]
+  reported_by: ci
   next: Read the registry's error in the message. Retry unless it says that the image does not exist.
   examples:
     match: ['* 2024-03-01T10:00:00Z 4x kubelet: Failed to pull image "registry.example.com/ci/tests": EOF']
@@ -82,6 +90,7 @@
   match: ['pod pending for more than', 'didn''t start running within', 'Pod (?:pending|scheduling) timeout']
   retry: true
   explains: [release-import-failed, image-build-failed]
+  reported_by: ci
   next: Retry. The pod's events, which follow, say what it waited for.
   examples:
     match: ['pod pending for more than 1h0m0s: containers have not started in 1h0m0s', 'build didn''t start running within 1h0m0s (phase: Pending)', 'Pod scheduling timeout.']
@@ -95,6 +104,7 @@
   identity: [resource]
   retry: true
   explains: [pod-evicted, release-import-failed]
+  reported_by: ci
   next: Retry. If the same step is evicted again, raise its requests.
   examples:
     match: ['the pod ci-op-abcd1234/unit failed after 2m (failed containers: ): Evicted The node was low on resource: ephemeral-storage.']
@@ -106,6 +116,7 @@
   component: test-platform
   match: ['Pod got deleted unexpectedly', 'pod was deleted while ci-operator step was waiting for it', 'Pod was terminated in response to imminent node shutdown', 'Job pod was evicted by the cluster']
   retry: true
+  reported_by: ci
   next: Retry. The build farm's node was probably drained or reclaimed.
   examples:
     match: ['Pod got deleted unexpectedly', 'pod was deleted while ci-operator step was waiting for it', 'Pod was terminated in response to imminent node shutdown.', 'Job pod was evicted by the cluster.']
@@ -118,6 +129,7 @@
   match: ['Pod can not be created: ', 'failed to create or restart \S+ pod: ']
   generic: true
   retry: true
+  reported_by: ci
   next: Retry. If the message names a secret or a field, correct the job's configuration.
   examples:
     match: ['Pod can not be created: create pod in cluster build01: etcdserver: leader changed', 'failed to create or restart unit pod: unable to create pod']
@@ -218,6 +230,7 @@
   identity: [reason]
   retry: true
   explains: [image-build-failed]
+  reported_by: ci
   next: Retry. If it fails the same way again, check the base image or the build's requests.
   examples:
     match: ['the build src-amd64 failed after 40s with reason PushImageToRegistryFailed: Failed to push the image to the registry.']
@@ -230,6 +243,7 @@
   match: 'dockerimage\.image\.openshift\.io "(?P<image>[^"]+)" not found'
   identity: [image]
   explains: [release-import-failed]
+  reported_by: ci
   next: Check that the image is promoted or mirrored for this release, or correct base_images.
   examples:
     match: ['unable to import tag with message Internal error occurred: dockerimage.image.openshift.io "quay.io/example/ci:tools" not found']
@@ -242,6 +256,7 @@
   match: ['unable to import \S+ release image', 'failed to (?:wait for importing imagestreamtags|reimport the tag)', 'failed to resolve release \w+']
   generic: true
   retry: true
+  reported_by: ci
   next: Retry. If it fails again, check that the payload has not been pruned.
   examples:
     match: ['unable to import latest release image: timed out', 'failed to wait for importing imagestreamtags on ci-op-1/stable', 'failed to resolve release latest: failed to request latest release']
@@ -253,12 +268,13 @@
   component: test-platform
   match: 'failed to wait for (?:the )?created cluster claim to become ready'
   retry: true
+  reported_by: ci
   next: Retry, and check the pool's size and health in Hive.
   examples:
     match: ['failed to wait for the created cluster claim to become ready: timed out waiting for the condition']
 
 - id: step-timeout
-  title: The step was still running at its {limit} limit
+  title: The step did not finish before its {limit} timeout
   role: symptom
   match: 'Process did not finish before (?P<limit>\w+) timeout'
   generic: true

@@ -42,7 +42,7 @@
     match: ['WARNING: DATA RACE']
 
 - id: go-test-timeout
-  title: A Go test binary ran out of its {limit}
+  title: The test binary timed out after {limit}
   role: symptom
   category: test
   match: 'panic: test timed out after (?P<limit>\w+)'
@@ -114,9 +114,9 @@
     match: ['/bin/bash: line 12: yq: command not found']
 
 - id: broken-pipe-exit
-  title: A script died of SIGPIPE (exit status 141)
+  title: "{target|A script} died of SIGPIPE (exit status 141)"
   role: cause
-  match: ['make(?:\[\d+\])?: \*\*\* .* Error 141', 'command: exit status 141']
+  match: ['make(?:\[\d+\])?: \*\*\* \[(?:\S+:\d+: )?(?P<target>[^\]]+)\] Error 141', 'command: exit status 141']
   generic: true
   next: Look for a pipe into "head" or "grep -q" under "set -o pipefail".
   examples:

@@ -84,7 +84,7 @@
   match: 'members are available, (?P<member>[\w.-]+) (?:is unhealthy|has not started)'
   transient: true
   explains: [etcd-quorum-at-risk, operator-degraded]
-  next: Check that node first; if it is ready, read its etcd container's previous log.
+  next: Check the node of {member} first; if it is ready, read its etcd container's previous log.
   examples:
     match: ['EtcdMembersDegraded: 2 of 3 members are available, master-1 is unhealthy']
 

@@ -7,6 +7,8 @@
   component: installer
   match: ['Bootstrap failed to complete', 'Failed to wait for bootstrapping to complete']
   generic: true
+  stage: cluster bootstrap
+  waits_for: [network, etcd, kube-apiserver, kube-controller-manager, kube-scheduler, machine-config, openshift-apiserver]
   next: Read bootkube's journal and the masters' in the installer's log bundle.
   examples:
     match: ['Bootstrap failed to complete: timed out waiting for the condition', 'Failed to wait for bootstrapping to complete.']
@@ -18,6 +20,7 @@
   component: installer
   match: 'Failed waiting for Kubernetes API'
   explains: [bootstrap-failed, connection-refused, io-timeout]
+  stage: cluster bootstrap
   next: Read the release-image and bootkube journals in the installer's log bundle.
   examples:
     match: ['Failed waiting for Kubernetes API. This error usually happens when there is a problem on the bootstrap host']
@@ -62,6 +65,8 @@
   category: install
   match: ['failed to initialize the cluster', 'Cluster initialization failed because one or more operators', 'Error checking cluster operator Progressing status']
   generic: true
+  stage: cluster creation
+  waits_for: ['*']
   next: Read the operators' conditions, which the installer prints before this line.
   examples:
     match:
@@ -90,6 +95,7 @@
   category: install
   component: installer
   match: ['machines were not provisioned within', 'failed to provision control-plane machines']
+  stage: infrastructure
   next: Read the Cluster API provider's lines in the installer's debug log.
   examples:
     match: ['control-plane machines were not provisioned within 15m0s', 'failed to provision control-plane machines within 15m0s']
@@ -100,6 +106,7 @@
   category: install
   component: installer
   match: 'infrastructure was not ready within'
+  stage: infrastructure
   next: Read the Cluster API provider's lines in the installer's debug log.
   examples:
     match: ['failed to create cluster: infrastructure was not ready within 15m0s']
@@ -124,6 +131,7 @@
   match: '(?:invalid "install-config\.yaml" file|failed to create install config): \[?(?P<field>[\w.\[\]]+): (?:Invalid|Required|Duplicate|Forbidden|Unsupported|Not found|Internal)'
   identity: [field]
   explains: [asset-failed]
+  stage: configuration
   next: Correct {field} in install-config.yaml, or in the step that writes it.
   examples:
     match: ['invalid "install-config.yaml" file: platform.aws.region: Required value: region must be specified']
@@ -165,6 +173,7 @@
   component: hypershift
   match: 'hosted cluster version rollout never completed'
   generic: true
+  waits_for: ['*']
   next: Read the HostedCluster's and NodePool's conditions in the HyperShift dump.
   examples:
     match: ['error: hosted cluster version rollout never completed']

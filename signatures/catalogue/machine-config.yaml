@@ -1,7 +1,7 @@
 # Draining, rebooting and updating nodes: the machine-config operator.
 
 - id: drain-blocked-by-budget
-  title: "A disruption budget blocks the drain: {pod|a pod} cannot be evicted"
+  title: A disruption budget blocks the drain, so {pod|a pod} cannot be evicted
   role: cause
   category: upgrade
   component: "{namespace}"
@@ -37,24 +37,28 @@
   component: machine-config
   match: 'failed to drain node ?: (?P<node>[\w.-]+) after 1 hour'
   explains: [node-degraded]
+  stage: drain and reboot
   next: Read the machine-config-controller's log for the pod that would not be evicted.
   examples:
     match: ['failed to drain node: worker-3 after 1 hour. Please see machine-config-controller logs for more information']
 
 - id: pool-not-ready
-  title: Machine config pool {pool|} did not finish its update
+  title: Machine config pool {pool|} is {state|not ready}, and did not finish its update
   role: symptom
   category: upgrade
   component: machine-config
   match:
+    - 'syncRequiredMachineConfigPools: .{0,80}?[pP]ool (?P<pool>[\w-]+) is not ready, retrying\. Status: \(pool (?P<state>degraded): true'
     - 'syncRequiredMachineConfigPools: .{0,80}?(?:[pP]ool (?P<pool>[\w-]+) (?:is not ready|has not progressed)|required (?:MachineConfigPool|pool) (?P<pool>[\w-]+))'
     - 'syncRequiredMachineConfigPools'
   explains: [operator-degraded, pools-did-not-upgrade, upgrade-did-not-complete]
+  stage: drain and reboot
   next: Read the pool's NodeDegraded condition, and the machine-config-daemon's log on the node it names.
   examples:
     match:
       - 'timed out waiting for the condition during syncRequiredMachineConfigPools: error pool worker is not ready, retrying.'
       - 'error during syncRequiredMachineConfigPools: [context deadline exceeded]'
+      - 'error during syncRequiredMachineConfigPools: error pool worker is not ready, retrying. Status: (pool degraded: true total: 3)'
 
 - id: node-degraded
   title: The machine-config daemon marked {node|its node} degraded
@@ -64,6 +68,7 @@
   match: ['Node (?P<node>[\w.-]+) is reporting: ', 'Marking Degraded due to: ']
   generic: true
   explains: [pool-not-ready]
+  stage: drain and reboot
   next: Read the reason that follows, and the machine-config-daemon's log.
   examples:
     match: ['Node worker-0 is reporting: "reboot command failed"', 'Marking Degraded due to: "reboot command failed"']

@@ -8,7 +8,7 @@
   match: '[nN]o CNI configuration file in /\S+'
   transient: true
   explains: [master-not-ready, node-not-ready, sandbox-failed, replicas-all-missing, unschedulable]
-  next: Read the logs of the ovnkube-node and multus pods on that node.
+  next: Read the logs of the ovnkube-node and multus pods on the node that reports it.
   examples:
     match: ['Network plugin returns error: no CNI configuration file in /etc/kubernetes/cni/net.d/. Has your network provider started?']
 
@@ -20,7 +20,7 @@
   match: 'Failed to create pod sandbox'
   transient: true
   generic: true
-  next: Read the end of the message, and the CRI-O journal on that node.
+  next: Read the end of the message, and the CRI-O journal on the pod's node.
   examples:
     match: ['Failed to create pod sandbox: rpc error: code = Unknown desc = failed to create pod network sandbox']
 
@@ -32,7 +32,7 @@
   match: ['timed out waiting for OVS port binding', 'failed to get pod annotation: timed out waiting for annotations']
   transient: true
   explains: [sandbox-failed]
-  next: Read the ovn-controller and ovnkube-controller logs on that node.
+  next: Read the ovn-controller and ovnkube-controller logs on the pod's node.
   examples:
     match: ['failed to configure pod interface: timed out waiting for OVS port binding (ovn-installed)', 'failed to get pod annotation: timed out waiting for annotations: context deadline exceeded']
 
@@ -98,14 +98,15 @@
     match: ['dial tcp: lookup mirror.example.com on 10.0.0.2:53: no such host']
 
 - id: dns-timeout
-  title: DNS lookups get no answer from {server}
+  title: "The DNS lookup of {host} gets no answer"
   role: cause
   category: cluster
   component: dns
-  match: 'lookup [\w.-]+ on (?P<server>\S+):53: (?:server misbehaving|(?:read|dial|write) udp [^ ]+ (?:i/o timeout|[a-z]+: [a-z ]+))'
+  match: 'lookup (?P<host>[\w.-]+) on (?P<server>\S+):53: (?:server misbehaving|(?:read|dial|write) udp [^ ]+ (?:i/o timeout|[a-z]+: [a-z ]+))'
   transient: true
   explains: [route-unreachable, canary-failing, registry-unreachable, image-pull-failed, io-timeout, host-command-failed]
-  next: Check the path from that machine to the resolver {server}.
+  identity: [host]
+  next: Check the path to the resolver {server} from the host or pod that logged this.
   examples:
     match: ['lookup quay.io on 10.0.0.2:53: read udp 10.0.0.7:41234->10.0.0.2:53: i/o timeout', 'lookup quay.io on 10.0.0.2:53: server misbehaving']
 
@@ -151,11 +152,12 @@
     match: ['Get "https://172.30.0.1:443/api": net/http: TLS handshake timeout']
 
 - id: certificate-expired
-  title: A certificate has expired, or a clock is wrong
+  title: "{subject|A connection}: the certificate has expired, or a clock is wrong"
   role: cause
   category: cluster
   match: 'x509: certificate has expired or is not yet valid'
   explains: [bootstrap-failed, api-never-came-up, connection-refused, kubelet-silent, ignition-fetch-failed, operator-degraded, webhook-failing, registry-unreachable]
+  identity: [subject]
   next: Compare the two times in the message. Ignition configs hold certificates that last 24 hours.
   examples:
     match: ['x509: certificate has expired or is not yet valid: current time 2024-03-03T10:00:00Z is after 2024-03-02T10:00:00Z']
@@ -176,7 +178,7 @@
   title: A certificate is not valid for {name}
   role: cause
   category: cluster
-  match: 'x509: certificate is valid for .{1,600}?, not (?P<name>[\w.:-]*\w)'
+  match: 'x509: certificate is (?:valid for .{1,600}?, not|not valid for any names, but wanted to match) (?P<name>[\w.:-]*\w)'
   identity: [name]
   transient: true
   explains: [route-unreachable, webhook-failing]
@@ -185,7 +187,7 @@
     match: ['x509: certificate is valid for a.example.com, b.example.com, not c.example.com']
 
 - id: canary-failing
-  title: The ingress canary route cannot be reached
+  title: "The ingress canary route checks are failing"
   role: cause
   category: cluster
   component: ingress

@@ -8,7 +8,7 @@
   match: '(?:node "(?P<node>[^"]+)" not ready since .{0,60}?)?Kubelet stopped posting node status'
   transient: true
   explains: [master-not-ready, node-not-ready, unschedulable, replicas-all-missing]
-  next: Read that node's journal and its serial console at this time.
+  next: Read the journal and the serial console of {node|the silent node} at this time.
   examples:
     match: ['because NodeStatusUnknown (Kubelet stopped posting node status.)']
 
@@ -20,7 +20,7 @@
   match: ['unexpected node (?:not ready|unreachable) at', 'status is now: NodeNotReady']
   transient: true
   explains: [replica-missing, disruption]
-  next: Read that node's journal at this time.
+  next: Read the journal of the node in the message at this time.
   examples:
     match: ['node/worker-1 - reason/UnexpectedNotReady unexpected node not ready at from: 2024-03-01', 'Node worker-1 status is now: NodeNotReady']
 
@@ -97,15 +97,24 @@
     match: ['systemd[1]: Dependency failed for Kubernetes Kubelet.']
 
 - id: container-oom-killed
-  title: A container was killed for exceeding its memory limit
+  title: "{container|A container} was OOMKilled for exceeding its memory limit"
   role: cause
   category: cluster
-  match: ['[rR]eason"?[:=/]? *"?OOMKilled', 'terminated: OOMKilled']
+  match:
+    - 'container "(?P<container>[^"]+)" is terminated: OOMKilled'
+    - 'Container (?P<container>\S+) exited with code \d+, reason OOMKilled'
+    - 'container/(?P<container>[\w.-]+) .{0,120}?(?:reason|cause)/OOMKilled'
+    - '[rR]eason"?[:=/]? *"?OOMKilled'
+    - 'terminated: OOMKilled'
   generic: true
   explains: [container-back-off, probe-failed, operand-terminated]
   next: Compare the container's memory use with its limit.
   examples:
-    match: ['Reason: OOMKilled', 'Container test exited with code 137, reason OOMKilled', 'container "etcd" is terminated: OOMKilled: ']
+    match:
+      - 'Reason: OOMKilled'
+      - 'Container test exited with code 137, reason OOMKilled'
+      - 'container "etcd" is terminated: OOMKilled: '
+      - 'pod/etcd-a node/a container/etcd reason/ContainerExit code/137 cause/OOMKilled'
 
 - id: kernel-oom-kill
   title: The kernel killed {process} for lack of memory

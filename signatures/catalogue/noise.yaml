@@ -43,3 +43,17 @@
       - 'tar: Removing leading `/'' from member names'
       - 'Link to step on registry info site: https://steps.example.com/reference/e2e'
       - 'StopSignal SIGTERM failed to stop container proxy in 10 seconds, resorting to SIGKILL'
+
+- id: gather-after-failure
+  title: The installer could not gather from a cluster that had failed already
+  role: noise
+  match: '(?:Attempted to (?:gather|analyze)|[fF]ailed to gather (?:bootstrap|VM)|Invalid log bundle or the bootstrap machine could not be reached)\b.*'
+  examples:
+    match: ['level=error msg=Attempted to gather ClusterOperator status after installation failure: listing ClusterOperator objects: i/o timeout']
+
+- id: bootstrap-service-still-running
+  title: The installer names no stage for a service that had not ended when it gathered the logs
+  role: noise
+  match: 'The [\w-]+ service failed at stage ""'
+  examples:
+    match: ['level=error msg=The bootkube service failed at stage ""']

@@ -2,7 +2,7 @@
 # Most of the wording is library-go's.
 
 - id: static-pod-missing
-  title: "{pod} revision {revision} never started on {node}"
+  title: "{pod} revision {revision} never started on {node|its node}: the static pod did not show up"
   role: cause
   category: upgrade
   component: "{pod}"
@@ -10,6 +10,7 @@
   match: 'static pod: "(?P<pod>[^"]+)" in namespace: "[^"]+" for revision: (?P<revision>\d+) on node: "(?P<node>[^"]+)" didn''t show up(?:, waited: \w+)?'
   identity: [pod]
   explains: [guard-missing-operand, rollout-incomplete, operator-degraded, wait-timed-out, probe-failed, connection-refused, sandbox-failed]
+  stage: control plane
   next: Read the kubelet journal of {node} from the time the installer pod finished.
   examples:
     match: ['static pod lifecycle failure - static pod: "etcd" in namespace: "openshift-etcd" for revision: 4 on node: "master-2" didn''t show up, waited: 2m30s']
@@ -22,6 +23,7 @@
   match: 'nodes are failing on revision (?P<revision>\d+)'
   transient: true
   explains: [rollout-incomplete, operator-degraded]
+  stage: control plane
   next: Read the installer pod's termination message, which follows this line.
   examples:
     match: ['NodeInstallerDegraded: 1 nodes are failing on revision 7:']
@@ -47,7 +49,7 @@
     - 'pods\?labelSelector=app%3Dinstaller": (?:net/http: TLS handshake timeout|dial tcp|context deadline)'
   transient: true
   explains: [installer-pod-failed, tls-handshake-timeout, connection-refused]
-  next: Check the service network on that node, and whether the API server was restarting.
+  next: Check the service network on the installer pod's node, and whether the API server was restarting.
   examples:
     match:
       - 'Error getting installer pods on current node master-0: Get "https://172.30.0.1:443/api": dial tcp 172.30.0.1:443: i/o timeout'
@@ -61,7 +63,7 @@
   transient: true
   generic: true
   explains: [operator-degraded]
-  next: Read the installer pod's log and the kubelet journal on {node|that node}.
+  next: Read the installer pod's log and the kubelet journal on {node|each master}.
   examples:
     match: ['GuardControllerDegraded: Missing operand on node master-2']
 
@@ -126,6 +128,7 @@
   transient: true
   generic: true
   explains: [wait-timed-out]
+  stage: control plane
   next: Compare currentRevision and targetRevision in the operator's nodeStatuses.
   examples:
     match: ['NodeInstallerProgressing: 3 nodes are at revision 4; 0 nodes have achieved new revision 5']
@@ -152,7 +155,7 @@
   # The sentence is also part of the pod's start script.
   none: ['echo ', 'before new one\.?"']
   explains: [apiserver-killed]
-  next: Read the kubelet and CRI-O journals of that node around this time.
+  next: Read the kubelet and CRI-O journals of the API server's node around this time.
   examples:
     match: ['2024-03-01T10:00:00+00:00 kubelet did not terminate old kube-apiserver before new one']
     miss: ['echo "$(date -Iseconds -u) kubelet did not terminate old kube-apiserver before new one" >> /var/log/kube-apiserver/termination.log']
@@ -164,7 +167,7 @@
   component: kube-apiserver
   match: 'did not terminate gracefully'
   transient: true
-  next: Read that node's termination log under static-pods/kube-apiserver.
+  next: Read the API server's termination log under static-pods/kube-apiserver.
   examples:
     match: ['Previous pod kube-apiserver-master-0 started at 2024-03-01 10:00:00 did not terminate gracefully']
 

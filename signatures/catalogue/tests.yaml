@@ -83,7 +83,7 @@
     match: ['extracted binary at path "/tmp/cache/widget-tests-ext.gz" does not exist in image "quay.io/example/widget"']
 
 - id: test-listing-not-json
-  title: A test extension printed something other than JSON when asked for its tests
+  title: A test extension printed invalid JSON when listing its tests
   role: cause
   category: test
   component: test-framework
@@ -139,7 +139,7 @@
     match: ['Message: not enough data to aggregate']
 
 - id: performance-changepoint
-  title: Orion found a change in a performance metric
+  title: Orion found a regression or another changepoint in a performance metric
   role: symptom
   category: test
   match: '\| -- changepoint'

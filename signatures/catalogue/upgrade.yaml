@@ -16,7 +16,7 @@
     match: ['Cluster operator dns is degraded', 'Cluster operators dns, etcd are degraded', 'Operator upgrade dns']
 
 - id: operator-unavailable
-  title: "Operators not available: {operator}"
+  title: "Cluster operators not available: {operator}"
   role: symptom
   category: cluster
   component: "{operator}"
@@ -36,6 +36,7 @@
   match: ['wait has exceeded \d+ minutes for these operators: (?P<operator>[a-z-]+(?:, [a-z-]+)*)', 'waiting on (?P<operator>[a-z-]+(?:, [a-z-]+)*) over \d+ minutes']
   identity: [operator]
   explains: [upgrade-did-not-complete]
+  stage: operators
   next: Read the Progressing and Degraded conditions of {operator}.
   examples:
     match: ['wait has exceeded 40 minutes for these operators: network', 'Working towards 4.19.2: waiting on network over 30 minutes which is longer than expected']
@@ -52,11 +53,11 @@
     match: ['Operator Progressing=True (): Working towards 4.19.2']
 
 - id: manifest-refused
-  title: The update cannot apply {kind} {name}
+  title: "Could not update {kind} {name}: {reason|the API server refuses it}"
   role: cause
   category: upgrade
   component: "{namespace}"
-  match: 'Could not update (?P<kind>[a-z]+) "(?P<name>(?:(?P<namespace>[^"/]+)/)?[^"]+)" \(\d+ of \d+\)(?:: [^:"\n]{1,90})?'
+  match: 'Could not update (?P<kind>[a-z]+) "(?P<name>(?:(?P<namespace>[^"/]+)/)?[^"]+)" \(\d+ of \d+\)(?:: (?P<reason>[^:"\n]{1,90}))?'
   identity: [kind, name]
   transient: true
   explains: [upgrade-did-not-complete, cluster-not-initialized, operator-degraded]
@@ -71,6 +72,7 @@
   component: version
   match: 'The update cannot be verified'
   explains: [release-not-retrieved, upgrade-not-acknowledged]
+  stage: pre-check
   next: Check that the release is signed with a key that the cluster trusts and that the signature store is reachable.
   examples:
     match: ['The update cannot be verified: unable to verify sha256:aa against keyrings: verifier-public-key-redhat']
@@ -82,6 +84,7 @@
   component: version
   match: 'Unable to download and prepare the update'
   explains: [upgrade-not-acknowledged]
+  stage: pre-check
   next: Read the events of the version-* pod in openshift-cluster-version.
   examples:
     match: ['Unable to download and prepare the update: deadline exceeded, reason: "DeadlineExceeded"']
@@ -96,6 +99,7 @@
   identity: [check, reason]
   transient: true
   explains: [upgrade-not-acknowledged]
+  stage: pre-check
   next: Resolve what the rest of the message asks for, then request the update again.
   examples:
     match: ['Precondition "ClusterVersionUpgradeable" failed because of "AdminAckRequired": see the release notes']
@@ -107,6 +111,7 @@
   category: upgrade
   component: version
   match: 'Cluster did not acknowledge request to upgrade in a reasonable time'
+  stage: pre-check
   next: Read ClusterVersion's ReleaseAccepted condition.
   examples:
     match: ['Cluster did not acknowledge request to upgrade in a reasonable time: timed out waiting for the condition']
@@ -117,6 +122,8 @@
   category: upgrade
   match: ['Cluster did not complete upgrade', 'cluster is still being upgraded']
   generic: true
+  stage: operators
+  waits_for: ['*']
   next: Read ClusterVersion's Failing condition, then the operator that it names.
   examples:
     match: ['Cluster did not complete upgrade: timed out waiting for the condition', 'cluster is still being upgraded: quay.io/example/release']
@@ -127,6 +134,8 @@
   category: upgrade
   component: machine-config
   match: 'Pools did not complete upgrade'
+  stage: drain and reboot
+  waits_for: [machine-config]
   next: Read the worker pool's conditions and the machine-config-controller's log.
   examples:
     match: ['Pools did not complete upgrade: timed out waiting for the condition']

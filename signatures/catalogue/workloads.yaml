@@ -66,10 +66,10 @@
     match: ['0/6 nodes are available: 3 Insufficient memory, 3 node(s) had untolerated taint.', '0/3 nodes are available: 3 node(s) were unschedulable.', '0/3 nodes are available: 3 node(s) didn''t match PersistentVolume''s node affinity.']
 
 - id: image-pull-failed
-  title: An image cannot be pulled
+  title: "Image {image|} cannot be pulled"
   role: symptom
   category: cluster
-  match: ['ErrImagePull', 'ImagePullBackOff', 'Back-off pulling image']
+  match: ['Back-off pulling image \\?"(?P<image>[^"\\]+)', 'ErrImagePull', 'ImagePullBackOff', 'Back-off pulling image']
   transient: true
   generic: true
   explains: [replica-missing, replicas-all-missing]
@@ -78,7 +78,7 @@
     match: ['Error: ErrImagePull', 'Error: ImagePullBackOff', 'Back-off pulling image "quay.io/example/app"']
 
 - id: registry-unreachable
-  title: The registry {registry} cannot be reached
+  title: The registry {registry} is unreachable
   role: cause
   category: infra
   match:
@@ -92,78 +92,89 @@
     match: ['pinging container registry quay.io: Get "https://quay.io/v2/": EOF', 'unable to push a/b: Get "https://mirror.example.com:5000/v2/": dial tcp 10.0.0.9:5000: connect: connection refused']
 
 - id: registry-server-error
-  title: An image registry answers {status}
+  title: "{subject|Pulling an image}: the registry answers HTTP {status}"
   role: cause
   category: infra
   match: ['received unexpected HTTP status: (?P<status>5\d\d)', 'invalid status code from registry (?P<status>5\d\d)']
   transient: true
   retry: true
   explains: [image-pull-failed, image-build-failed, release-import-failed, os-update-failed, host-command-failed]
+  identity: [subject]
   next: Check the registry's status page.
   examples:
     match: ['reading manifest latest in quay.io/example/app: received unexpected HTTP status: 502 Bad Gateway', 'fetching blob: invalid status code from registry 504 (Gateway Timeout)']
 
 - id: image-not-found
-  title: The image {image|that is asked for} does not exist in its registry
+  title: "Image {image|} not found: manifest unknown"
   role: cause
   category: build
-  match: '(?:reading manifest \S+ in (?P<image>\S+): )?manifest unknown'
+  match:
+    - 'reading manifest \S+ in (?P<image>\S+): manifest unknown'
+    - '(?:image "|manifest for )(?P<image>[^" ]+)"? not found: manifest unknown'
+    - 'manifest unknown'
   identity: [image]
   transient: true
   explains: [image-pull-failed, image-build-failed, release-import-failed, os-update-failed, host-command-failed, release-not-retrieved]
   next: Check the tag or digest, and whether the image was pruned or never mirrored.
   examples:
-    match: ['reading manifest v9 in quay.io/example/app: manifest unknown']
+    match:
+      - 'reading manifest v9 in quay.io/example/app: manifest unknown'
+      - 'manifest for quay.io/example/app:v9 not found: manifest unknown'
 
 - id: registry-rate-limit
-  title: An image registry is throttling pulls
+  title: "{subject|Pulling an image}: too many requests, the registry's rate limit is reached"
   role: cause
   category: infra
   match: 'toomanyrequests: '
   retry: true
   explains: [image-pull-failed, image-build-failed]
+  identity: [subject]
   next: Pull with credentials, or from a mirror.
   examples:
     match: ['toomanyrequests: You have reached your pull rate limit.']
 
 - id: registry-unauthorized
-  title: An image registry refuses the credentials
+  title: "{subject|Pulling an image}: unauthorized, the registry refuses the credentials"
   role: cause
   category: infra
   match: ['unauthorized: (?:authentication required|access to the requested resource is not authorized|Please login)', 'unable to retrieve auth token: invalid username/password']
   transient: true
   explains: [image-pull-failed, image-build-failed, release-import-failed, release-not-retrieved]
+  identity: [subject]
   next: Check the pull secret's entry for that registry.
   examples:
     match: ['unauthorized: authentication required', 'unable to retrieve auth token: invalid username/password']
 
 - id: image-signature-rejected
-  title: An image was rejected by the signature policy
+  title: "{subject|An image}: rejected by the signature policy"
   role: cause
   category: cluster
   match: 'Source image rejected: '
   transient: true
   explains: [image-pull-failed, os-update-failed]
+  identity: [subject]
   next: Check the ClusterImagePolicy, and whether the signatures were mirrored.
   examples:
     match: ['Source image rejected: A signature was required, but no signature exists']
 
 - id: wrong-architecture
-  title: A binary or image is for another architecture
+  title: "{subject|A binary or an image}: exec format error, it is for another architecture"
   role: cause
   category: build
   match: ['[eE]xec format error', 'no image found in (?:manifest list|image index) for architecture']
   explains: [container-back-off, image-pull-failed]
+  identity: [subject]
   next: Check that the image is built for this node's architecture.
   examples:
     match: ['exec /usr/bin/app: exec format error', 'no image found in manifest list for architecture arm64, variant "v8", OS linux']
 
 - id: glibc-too-old
-  title: A binary needs a newer glibc than its image has
+  title: "{binary|A binary} needs {version}, which is not found in its image"
   role: cause
   category: build
-  match: 'version .GLIBC_[\d.]+. not found'
+  match: '(?:(?P<binary>[\w./-]+): \S+: )?version .(?P<version>GLIBC_[\d.]*\d). not found'
   explains: [container-back-off]
+  identity: [binary]
   next: Build it on the same RHEL version as the image that runs it.
   examples:
     match: ['oc: /lib64/libc.so.6: version `GLIBC_2.34'' not found (required by oc)']
@@ -193,7 +204,7 @@
     match: ['Internal error occurred: failed calling webhook "validate.example.com": no endpoints available for service "hook"']
 
 - id: api-type-missing
-  title: The API server does not serve {resource}
+  title: The API server has no resource type {resource}
   role: cause
   category: cluster
   match:
@@ -260,22 +271,23 @@
     match: ['Waiting for service account "default" secrets () to include dockercfg ...']
 
 - id: pod-security-refused
-  title: A pod is refused by its security constraints
+  title: "{subject|Creating a pod}: forbidden by the security constraints"
   role: cause
   category: cluster
   match: ['unable to validate against any security context constraint', 'is forbidden: violates PodSecurity']
   transient: true
   explains: [replica-missing, replicas-all-missing]
+  identity: [subject]
   next: Compare the pod's security context with what its service account and namespace allow.
   examples:
     match: ['pods "web-" is forbidden: unable to validate against any security context constraint', 'pods "web" is forbidden: violates PodSecurity "restricted:latest"']
 
 - id: volume-multi-attach
-  title: A volume is still attached to another node
+  title: "Multi-Attach error: volume {volume|} is still attached to another node"
   role: cause
   category: cluster
   component: storage
-  match: 'Multi-Attach error for volume'
+  match: 'Multi-Attach error for volume(?: "(?P<volume>[^"]+)")?'
   transient: true
   explains: [replica-missing]
   next: Find the VolumeAttachment on the old node, and why it is not released.
@@ -308,7 +320,7 @@
     match: ['MountVolume.SetUp failed for volume "cert" : secret "serving-cert" not found']
 
 - id: olm-resolution-failed
-  title: OLM cannot resolve a subscription
+  title: "OLM cannot resolve the subscription to {package|a package}: constraints not satisfiable"
   role: cause
   category: cluster
   component: operator-lifecycle-manager
@@ -329,7 +341,7 @@
     match: ['bundle unpacking failed. Reason: DeadlineExceeded']
 
 - id: credentials-request-failing
-  title: The cloud credential operator cannot provision a credentials request
+  title: The cloud-credential operator is reporting errors for a credentials request
   role: cause
   category: cluster
   component: cloud-credential
@@ -353,7 +365,7 @@
     match: ['Unable to report: gateway server reported unexpected error code: 503 (request=)']
 
 - id: insights-upload-failed
-  title: The insights operator cannot upload its report
+  title: "The insights operator is down with UploadFailed: it cannot upload its report"
   role: symptom
   category: cluster
   component: insights

@@ -17,7 +17,7 @@ func BenchmarkRealGather(b *testing.B) {
 	b.SetBytes(int64(size))
 	b.ReportAllocs()
 	for b.Loop() {
-		if j := g.collect(b, names).Judge(cluster.Failure{}); j.Verdict != report.Healthy {
+		if j := diagnose(g.collect(b, names), cluster.Failure{}); j.Verdict != report.Healthy {
 			b.Fatal(describe(j.Causes))
 		}
 	}

@@ -22,7 +22,8 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"gopkg.in/yaml.v3"
 
-	"github.com/prow-lookout/lookout/matchers/internal/cluster"
+	"github.com/prow-lookout/lookout/matchers/internal/cluster/layout"
+	"github.com/prow-lookout/lookout/matchers/internal/cluster/snapshot"
 	"github.com/prow-lookout/lookout/signatures"
 )
 
@@ -129,11 +130,11 @@ func (g gather) with(more gather) gather {
 
 func (g gather) names() []string { return slices.Sorted(maps.Keys(g)) }
 
-func (g gather) collect(t testing.TB, names []string) *cluster.Collector {
+func (g gather) collect(t testing.TB, names []string) *snapshot.Collector {
 	t.Helper()
-	c := cluster.New(catalogue(), cluster.Limits{})
+	c := newCollector()
 	for _, name := range names {
-		if !cluster.Claims(name) {
+		if !layout.IsGatherFile(name) {
 			t.Errorf("%s is not claimed", name)
 		}
 		if err := c.Add(name, strings.NewReader(g[name])); err != nil {

@@ -30,7 +30,7 @@ func TestLastWordsHaveTheirContext(t *testing.T) {
 		"namespaces/openshift-app/pods/app/app/app/logs/previous.log": "2025-03-01T10:00:00.000000000Z loading widgets\n" +
 			"2025-03-01T10:00:01.000000000Z fatal: the widget is sideways\n2025-03-01T10:00:02.000000000Z goodbye\n",
 	}
-	j := g.collect(t, g.names()).Judge(cluster.Failure{})
+	j := diagnose(g.collect(t, g.names()), cluster.Failure{})
 	if len(j.Causes) != 1 {
 		t.Fatalf("causes:\n%s", describe(j.Causes))
 	}
@@ -45,7 +45,7 @@ func TestContainerLogsDateTheGather(t *testing.T) {
 			"  - lastTransitionTime: \"2025-03-01T10:00:00Z\"\n    status: \"True\"\n    type: Degraded\n",
 		"namespaces/openshift-app/pods/app/app/app/logs/current.log": "2025-03-01T10:33:00.000000000Z still here\n",
 	}
-	events := g.collect(t, g.names()).Judge(cluster.Failure{}).Timeline
+	events := diagnose(g.collect(t, g.names()), cluster.Failure{}).Timeline
 	if len(events) != 1 || events[0].To.Sub(events[0].From) != 33*time.Minute {
 		t.Errorf("timeline: %+v", events)
 	}
@@ -53,7 +53,7 @@ func TestContainerLogsDateTheGather(t *testing.T) {
 
 func TestDroppedLogsAreRemarked(t *testing.T) {
 	t.Parallel()
-	c := cluster.New(catalogue(), cluster.Limits{})
+	c := newCollector()
 	text := strings.Repeat(strings.Repeat("-", 999)+"\n", 3)
 	added := 0
 	for _, step := range []struct {
@@ -65,7 +65,7 @@ func TestDroppedLogsAreRemarked(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if remarks := c.Judge(cluster.Failure{}).Remarks; strings.Contains(strings.Join(remarks, " "), "48 MiB") != step.remarked {
+		if remarks := diagnose(c, cluster.Failure{}).Remarks; strings.Contains(strings.Join(remarks, " "), "48 MiB") != step.remarked {
 			t.Errorf("after %d logs: %q", added, remarks)
 		}
 	}

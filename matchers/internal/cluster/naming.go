@@ -7,263 +7,216 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prow-lookout/lookout/matchers/internal/account"
+	"github.com/prow-lookout/lookout/matchers/internal/cluster/health"
+	"github.com/prow-lookout/lookout/matchers/internal/cluster/logs"
+	"github.com/prow-lookout/lookout/matchers/internal/cluster/text"
+	"github.com/prow-lookout/lookout/matchers/internal/descend"
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/message"
 	"github.com/prow-lookout/lookout/matchers/internal/object"
+	"github.com/prow-lookout/lookout/matchers/internal/rank"
 	"github.com/prow-lookout/lookout/matchers/internal/timeline"
 	"github.com/prow-lookout/lookout/report"
 )
 
-const (
-	// leadUp is how long before a fault is reported its cause may have been logged.
-	leadUp = 15 * time.Minute
-	// recent is how long before the gather something was logged if it is still going on.
-	recent = 15 * time.Minute
-	// lasting is how long what healthy clusters also print has to go on to count.
-	lasting = 5 * time.Minute
-
-	maxEvidence = 5
-	maxTitle    = 160
-)
-
-// name returns the finding for a fault from its own words: through the
-// catalogue if a signature matches them, so that it has the fingerprint that
-// those words have anywhere, and otherwise by its state.
-func (j *judge) name(f *fault) report.Cause {
-	var cause report.Cause
+// name returns the candidate for a fault from its own words, so that it has the
+// fingerprint that those words have anywhere. Its title opens with the fault's state
+// unless a signature knows the cause.
+func (d *diagnoser) name(f *health.Fault) rank.Candidate {
+	var c rank.Candidate
 	switch {
-	case f.best.isCause() || f.best != nil && (f.upstream != nil || !f.best.Signature.Generic && !j.addsNothing(f)):
-		cause = finding.FromHit(j.catalogue, f.best.Hit, f.best.passage)
-		if !f.best.isCause() {
-			cause.Title = title(f.state + ": " + cause.Title)
-		}
+	case f.Best.IsCause():
+		c = d.fromMatch(f.Best)
+	case f.Kind == health.Operator && f.Critical && timeline.IsBad(f.Condition, f.Object.Condition(f.Condition).Status):
+		c = d.fromCondition(f)
+	case f.Best != nil && (f.Upstream != nil || !f.Best.Signature.Generic && !d.onlyFrames(f)):
+		c = d.fromMatch(f.Best)
+		c.Title = afterState(f, c.Title)
 	default:
-		line := f.summary
-		line = line.Slice(len(controllerPrefix.FindString(line.S)), len(line.S))
-		cause = finding.FromMessage(passage(firstText(line, f.summary)))
-		cause.Title, cause.Shallow = title(f.state+": "+cause.Title), true
-		cause.Evidence = []report.Evidence{j.quoteSummary(f)}
+		line := text.Passage(text.First(text.WithoutController(f.Summary), f.Summary))
+		c = rank.Candidate{Cause: finding.FromMessage(line), Match: line.Text}
+		c.Title, c.Evidence = afterState(f, c.Title), []report.Evidence{d.quoteSummary(f)}
+		// A fault that quotes nothing but its own object says no more than its state.
+		if c.Shallow = c.Shallow || !message.SaysFailure(line.Text) && f.Container == ""; c.Generic {
+			named := finding.Named(message.Tidy(f.State), c.Evidence[0])
+			c.Fingerprint, c.Basis = named.Fingerprint, named.Basis
+		}
 	}
 	// An annotation has no time: its node's fault is dated by the cordon, long before.
-	annotation := f.layer == nodeFault && f.condition == ""
-	if e := &cause.Evidence[0]; e.Time.IsZero() && !annotation {
-		e.Time = dated(f.since)
+	isAnnotation := f.Kind == health.Node && f.Condition == ""
+	if e := &c.Evidence[0]; e.Time.IsZero() && !isAnnotation {
+		e.Time = timeline.IfDated(f.Since)
 	}
-	if cause.Shallow || cause.Next == "" {
-		cause.Next = finding.Brief(cmp.Or(f.next, cause.Next), report.MaxQuote)
+	if !c.IsKnownCause() || c.Next == "" {
+		c.Next = finding.Brief(cmp.Or(f.Next, c.Next), report.MaxQuote)
 	}
-	j.place(&cause, f.component, f.namespace)
-	return cause
+	d.place(&c.Cause, f.Component, f.Namespace)
+	return c
 }
 
-// addsNothing reports whether f's best hit is only the frame around a message
+// afterState returns a title of a fault's state, and then what it says.
+func afterState(f *health.Fault, said string) string {
+	return message.Parse(said).After(finding.Title(message.Tidy(f.State)))
+}
+
+func (d *diagnoser) fromMatch(m *text.Match) rank.Candidate {
+	return rank.Candidate{Cause: finding.FromHit(d.Catalogue, m.Hit, m.Passage), Signature: m.Signature, Match: m.Passage.Text[m.Start:m.End]}
+}
+
+// fromCondition names an operator's fault as it is named where a log or a test passes it on.
+func (d *diagnoser) fromCondition(f *health.Fault) rank.Candidate {
+	own := f.Object.Condition(f.Condition)
+	condition := &account.Condition{Operator: f.Name, Type: own.Type, Status: own.Status, Reason: own.Reason}
+	for _, kind := range []string{"Degraded", "Available"} {
+		if c := f.Object.Condition(kind); timeline.IsBad(kind, c.Status) {
+			for _, line := range text.ReasonLines(c.Message, c.Reason) {
+				condition.Said = append(condition.Said, text.Passage(line))
+			}
+		}
+	}
+	if len(condition.Said) == 0 {
+		condition.Said = []finding.Passage{text.Passage(f.Summary)}
+	}
+	condition.Line = condition.Said[0]
+	return descend.Namer{Catalogue: d.Catalogue}.FromCondition(condition)
+}
+
+// onlyFrames reports whether f's best hit is only the frame around a message
 // that no signature knows, as "nodes are failing on revision 7:" is.
-func (j *judge) addsNothing(f *fault) bool {
-	return (f.layer == revisionFault || f.container != "") && !slices.ContainsFunc(j.clues(f.summary), func(c *clue) bool { return c.Signature == f.best.Signature })
+func (d *diagnoser) onlyFrames(f *health.Fault) bool {
+	inSummary := slices.ContainsFunc(text.Matches(d.Catalogue, f.Summary), func(m *text.Match) bool { return m.Signature == f.Best.Signature })
+	return (f.Kind == health.Revision || f.Container != "") && !inSummary
 }
 
 // place fills in what a signature left open from where the finding was made.
-func (j *judge) place(cause *report.Cause, component, namespace string) {
-	cause.Component = cmp.Or(cause.Component, title(component))
-	cause.Owner = cmp.Or(cause.Owner, j.catalogue.Owner(component), j.catalogue.Owner(namespace))
+func (d *diagnoser) place(cause *report.Cause, component, namespace string) {
+	cause.Component = cmp.Or(cause.Component, finding.Brief(component, linkLength))
+	cause.Owner = cmp.Or(cause.Owner, d.Catalogue.Owner(component), d.Catalogue.Owner(namespace))
 	if cause.Category == report.Unknown {
-		cause.Category = j.category
+		cause.Category = d.category
 	}
 }
 
-// explain returns the cause that a tree has: its root's own words, or what the
-// root's logs say if that goes deeper.
-func (j *judge) explain(t *tree) report.Cause {
-	f := t.root
-	cause, deepest := j.name(f), f.best
-	if logged := j.deeperClue(f); logged != nil {
-		own := cause.Evidence
-		cause, deepest = finding.FromHit(j.catalogue, logged.Hit, logged.passage), logged
-		cause.Evidence = append(cause.Evidence, own...)
-		cause.Next = cmp.Or(cause.Next, finding.Brief(f.next, report.MaxQuote))
-		j.place(&cause, f.component, f.namespace)
+// symptom returns the finding for a fault that follows from another. One that
+// passes on its cause's message is named by its state alone.
+func (d *diagnoser) symptom(f *health.Fault) report.Cause {
+	passed := *f
+	passed.Best = text.Best(d.Catalogue, slices.DeleteFunc(slices.Clone(f.Matches), (*text.Match).IsCause))
+	cause := d.name(&passed).Cause
+	if f.Best.IsCause() && cause.Signature == f.Best.Signature.ID {
+		named := finding.Named(message.Tidy(f.State), cause.Evidence[0])
+		cause.Title, cause.Signature, cause.Fingerprint, cause.Basis = named.Title, "", named.Fingerprint, named.Basis
 	}
-	if f.container != "" || f.layer == revisionFault {
-		addEvidence(&cause, j.quoteSummary(f))
-	}
-	if budget := j.blockingBudget(deepest, f); budget != nil {
-		addEvidence(&cause, quote(budget.Blocking, time.Time{}))
-		cause.Next = finding.Brief(describeBudget(budget)+" "+cause.Next, report.MaxQuote)
-	}
-	// A title that has two parts already leaves it to the chain to say where.
-	if f.isPlace() && !cause.Shallow && !mentions(cause.Title, f.name) && !strings.Contains(cause.Title, ": ") {
-		cause.Title = title(f.state + ": " + cause.Title)
-	}
-	if cause.Shallow || f.layer == operatorFault {
-		addOwnWords(&cause, f)
-	}
-	for _, effect := range t.effects {
-		if effect.firm {
-			addEvidence(&cause, j.name(effect).Evidence[0])
-		}
-	}
-	cause.Confidence = j.confidence(t, deepest)
+	cause.Shallow = true
 	return cause
 }
 
-// isPlace reports whether f is of a named node or pod, which a signature's title may leave out.
-func (f *fault) isPlace() bool {
-	return (f.layer == nodeFault || f.layer == podFault) && f.name != ""
+// explain returns the candidate of a tree: its root's own words, or what the root's
+// logs say if that goes deeper. isSaid reports whether its title says the root's state.
+func (d *diagnoser) explain(t *tree) (c rank.Candidate, isSaid bool) {
+	f := t.root
+	c, deepest := d.name(f), f.Best
+	if logged := d.deeperMatch(f); logged != nil {
+		own := c.Evidence
+		c, deepest = d.fromMatch(logged), logged
+		c.Evidence = append(c.Evidence, own...)
+		c.Next = cmp.Or(c.Next, finding.Brief(f.Next, report.MaxQuote))
+		c.With(rank.FoundByTime, !logged.Direct && !f.Best.IsCause())
+		d.place(&c.Cause, f.Component, f.Namespace)
+	}
+	isSaid = !deepest.IsCause()
+	if !isSaid {
+		c.With(rank.Brief, deepest.Signature.Transient && !t.since.IsZero() && d.Lasted(t.since) < minDuration)
+		isSaid = sayPlace(&c.Cause, f, deepest)
+	}
+	// A title leaves generated names out.
+	if noun := nouns[f.Kind]; noun != "" && !strings.Contains(c.Title+c.Next, f.Name) {
+		c.Next = finding.Brief("The "+noun+" is "+f.Name+". "+c.Next, report.MaxQuote)
+	}
+	if f.Container != "" || f.Kind == health.Revision {
+		finding.Cite(&c.Cause, d.quoteSummary(f))
+	}
+	if budget := d.blockingBudget(deepest, f); budget != nil {
+		finding.Cite(&c.Cause, text.Quote(budget.Blocking, time.Time{}))
+		c.Next = finding.Brief(describeBudget(budget)+" "+c.Next, report.MaxQuote)
+	}
+	if c.Shallow || f.Kind == health.Operator {
+		citeOwnWords(&c.Cause, f)
+	}
+	for _, effect := range t.effects[:min(len(t.effects), maxEffects)] {
+		if effect.Critical {
+			finding.Cite(&c.Cause, d.name(effect).Evidence[0])
+		}
+	}
+	return c, isSaid
 }
+
+var nouns = map[health.Kind]string{health.Node: "node", health.Pod: "pod"}
+
+// sayPlace opens a known cause's title with the state of the node or pod that has
+// it, if there is room. It reports whether the title now names the place.
+func sayPlace(cause *report.Cause, f *health.Fault, known *text.Match) bool {
+	if f.Kind != health.Node && f.Kind != health.Pod || f.Name == "" {
+		return false
+	}
+	if known.Captures["node"] != "" {
+		return true
+	}
+	places := []string{finding.Title(message.Tidy(f.State))}
+	if f.Container != "" {
+		places = append(places, finding.Title("Container "+f.Container))
+	}
+	for _, place := range places {
+		if title := place + ": " + strings.TrimPrefix(afterSubject.Replace("\n"+cause.Title), "\n"); len(title) <= message.TitleLength {
+			cause.Title = title
+			return place == places[0]
+		}
+	}
+	return false
+}
+
+// afterSubject rewords a title that follows the name of its node or pod. A newline marks its start.
+var afterSubject = strings.NewReplacer("\nA node ", "it ", "\nA pod ", "it ", "\nA container ", "it ", "\nA ", "a ", "\nThe ", "the ", " of a node ", " ")
 
 // quoteSummary quotes a fault's summary, with the lines around it if it is from the end of a log.
-func (j *judge) quoteSummary(f *fault) report.Evidence {
-	p := passage(f.summary)
-	if i := slices.IndexFunc(j.logs, func(l *log) bool { return l.path == p.File }); i >= 0 {
-		tail := j.logs[i].tail
-		lines := finding.Lines(tail.File, tail.Line, []byte(tail.S), maxTail)
-		if at := p.Line - tail.Line; at >= 0 && at < len(lines) {
-			around := finding.InContext(lines, at)
-			p.Before, p.After = around.Before, around.After
-			j.logs[i].trimContext(&p)
-		}
+func (d *diagnoser) quoteSummary(f *health.Fault) report.Evidence {
+	p := text.Passage(f.Summary)
+	holds := func(l *logs.Log) bool { return l.Path == p.File && (f.Kind != health.Pod || f.OwnsLog(l)) }
+	if i := slices.IndexFunc(d.Logs, holds); i >= 0 {
+		p = d.Logs[i].Around(p)
 	}
-	return p.Whole()
+	return p.QuoteReason(p.Said())
 }
 
-// addOwnWords adds what else a fault says: the end of a long message, where
-// wrapped errors have their cause, and the lines of its other failing controllers.
-func addOwnWords(cause *report.Cause, f *fault) {
+// citeOwnWords quotes what else a fault says: its summary, and the lines of an operator's other failing controllers.
+func citeOwnWords(cause *report.Cause, f *health.Fault) {
 	const most = 3
-	addEvidence(cause, quote(f.summary, f.since))
-	if p := passage(f.summary); cause.Shallow && len(p.Text) > report.MaxQuote && !strings.Contains(p.Text, "\n") {
-		addEvidence(cause, p.Quote(strings.LastIndexByte(p.Text[:len(p.Text)-report.MaxQuote/2], ' ')+1, len(p.Text)))
-	}
-	if f.layer != operatorFault {
+	finding.Cite(cause, text.Quote(f.Summary, f.Since))
+	if f.Kind != health.Operator {
 		return
 	}
-	reasons := f.object.Condition("Degraded").Reason + "::" + f.object.Condition("Available").Reason
-	for _, t := range f.says {
-		for _, line := range t.Lines() {
-			m := controllerPrefix.FindStringSubmatch(line.S)
-			if len(cause.Evidence) < most && (m == nil || strings.Contains(reasons, m[1]+"_")) {
-				addEvidence(cause, quote(line, f.since))
+	reasons := f.Object.Condition("Degraded").Reason + "::" + f.Object.Condition("Available").Reason
+	for _, said := range f.Messages {
+		for _, line := range text.ReasonLines(said, reasons) {
+			if len(cause.Evidence) < most {
+				finding.Cite(cause, text.Quote(line, f.Since))
 			}
 		}
 	}
-}
-
-func (j *judge) confidence(t *tree, deepest *clue) report.Confidence {
-	f := t.root
-	switch {
-	case !deepest.isCause():
-		return report.Medium
-	case deepest.Signature.Generic && deepest.Signature.Transient:
-		return report.Medium
-	case !deepest.direct && !f.best.isCause():
-		return report.Medium
-	case deepest.Signature.Transient && !t.since.IsZero() && j.lasted(t.since) < lasting:
-		return report.Medium
-	}
-	return report.High
-}
-
-// deeperClue returns the best cause in the logs of what is failing, if it says
-// more than the fault does itself.
-func (j *judge) deeperClue(f *fault) *clue {
-	var found []*clue
-	for _, l := range j.logs {
-		if !j.isLogOf(f, l) {
-			continue
-		}
-		for _, s := range l.series {
-			leads := f.best != nil && s.signature != f.best.Signature && j.catalogue.Explains(s.signature.ID, f.best.Signature.ID)
-			if f.best.isCause() && !leads {
-				continue
-			}
-			if c := j.sampleFor(f, l, s, leads); c != nil {
-				found = append(found, c)
-			}
-		}
-	}
-	if direct := slices.DeleteFunc(slices.Clone(found), func(c *clue) bool { return !c.direct }); len(direct) > 0 {
-		found = direct
-	}
-	return j.best(found)
-}
-
-// sampleFor returns the latest hit of a series, provided that its timing ties it to the fault.
-func (j *judge) sampleFor(f *fault, l *log, s *series, leads bool) *clue {
-	first, last := j.resolve(s.samples[0].at), j.resolve(s.samples[len(s.samples)-1].at)
-	crashed := l.previous && f.container != ""
-	untimed := last.IsZero() || !timeline.Dated(j.now) && timeline.Dated(last)
-	end := j.now
-	if crashed || l.bundled {
-		end = j.resolve(l.end)
-	}
-	goesOn := untimed || end.Sub(last) < recent
-	// What was being printed long before the fault is not why it began.
-	onset := f.since.IsZero() || first.After(f.since.Add(-leadUp))
-	var counts bool
-	switch {
-	case crashed, l.bundled && !s.signature.Transient:
-		counts = goesOn
-	case s.signature.Transient:
-		counts = goesOn && (leads && f.best.isCause() || (leads || onset) && !untimed && last.Sub(first) >= lasting)
-	default:
-		counts = goesOn && (onset || leads) || first.Sub(f.since).Abs() < lasting
-	}
-	for _, sample := range slices.Backward(s.samples) {
-		if !counts {
-			break
-		}
-		at := j.resolve(sample.at)
-		if !crashed && !at.IsZero() && !f.since.IsZero() && at.Before(f.since.Add(-leadUp)) {
-			continue
-		}
-		c := l.clue(j.catalogue, s.signature, sample)
-		if c != nil && (f.layer != nodeFault || l.namespace != "" || l.node != "" || mentions(c.passage.Text, f.name)) {
-			c.passage.Time, c.direct = dated(at), crashed && (!s.signature.Transient || end.Sub(at) < lasting)
-			return c
-		}
-	}
-	return nil
-}
-
-// isLogOf reports whether l is a log of the component that has the fault.
-func (j *judge) isLogOf(f *fault, l *log) bool {
-	switch f.layer {
-	case bootstrapFault:
-		return l.bundled
-	case podFault:
-		return l.pod == f.name && l.namespace == f.namespace && (l.container == f.container || f.container == "")
-	case revisionFault:
-		return l.namespace == "openshift-"+f.name && strings.HasPrefix(l.pod, "installer-") && mentions(l.pod, f.node)
-	case nodeFault:
-		if f.component == "machine-config" {
-			return l.namespace == machineConfigNamespace && (l.container == "machine-config-controller" || j.nodeOf(l.namespace, l.pod) == f.name)
-		}
-		// The journals of all masters share a file; their lines name the host.
-		return l.node == f.name || l.node == "" && strings.Contains(l.path, "host_service_logs/")
-	case operatorFault:
-		return slices.Contains(j.namespaces(f.name), l.namespace) && !strings.HasPrefix(l.pod, "installer-")
-	case alertFault:
-		return false
-	default:
-		return l.namespace != "" && l.namespace == f.namespace
-	}
-}
-
-func (j *judge) nodeOf(namespace, pod string) string {
-	if o := j.object("Pod", namespace, pod); o != nil {
-		return o.Pod.Node
-	}
-	return ""
 }
 
 // blockingBudget returns the disruption budget that keeps a node from being
 // drained: the one in the namespace of the pod that will not go.
-func (j *judge) blockingBudget(c *clue, f *fault) *object.Object {
-	if c == nil || f.component != "machine-config" || c.Captures["pod"] == "" {
+func (d *diagnoser) blockingBudget(m *text.Match, f *health.Fault) *object.Object {
+	updatesNodes := f.OfUpdate || f.Component == d.Manager("MachineConfigPool")
+	if m == nil || !updatesNodes || m.Captures["pod"] == "" {
 		return nil
 	}
 	var found *object.Object
-	for _, o := range j.objects {
-		if o.Blocking.S != "" && o.Namespace == c.Captures["namespace"] && (found == nil || strings.HasPrefix(c.Captures["pod"], o.Name)) {
+	for _, o := range d.Objects {
+		blocks := o.Blocking.S != "" && o.Namespace == m.Captures["namespace"]
+		if blocks && (found == nil || strings.HasPrefix(m.Captures["pod"], o.Name)) {
 			found = o
 		}
 	}
@@ -278,29 +231,16 @@ func describeBudget(o *object.Object) string {
 	return fmt.Sprintf("%s needs %d of its pods healthy and has %d.", name, o.DesiredHealthy, o.CurrentHealthy)
 }
 
-func addEvidence(cause *report.Cause, e report.Evidence) {
-	repeats := slices.ContainsFunc(cause.Evidence, func(have report.Evidence) bool {
-		return have.Text == e.Text || have.File == e.File && have.Line == e.Line && (strings.Contains(have.Text, strings.Trim(e.Text, "…")) || strings.Contains(e.Text, strings.Trim(have.Text, "…")))
-	})
-	if e.Text != "" && !repeats && len(cause.Evidence) < maxEvidence {
-		cause.Evidence = append(cause.Evidence, e)
+// noteSuperseded makes a note of the latest failed revision of each kind.
+func (d *diagnoser) noteSuperseded() {
+	slices.SortStableFunc(d.Superseded, func(a, b *health.Fault) int { return b.Since.Compare(a.Since) })
+	for _, f := range d.Superseded[:min(len(d.Superseded), 4*maxNotes)] {
+		lastError, revision := f.Messages[0], f.Messages[1]
+		f.Best = text.Best(d.Catalogue, text.Matches(d.Catalogue, lastError))
+		note := d.name(f).Cause
+		note.Title, note.Component = finding.Title(message.Tidy(f.State)), cmp.Or(f.Component, note.Component)
+		note.Next = "Nothing: the record of a failed revision is kept after a later one succeeds."
+		finding.Cite(&note, text.Quote(f.Summary, time.Time{}), text.Quote(revision, time.Time{}))
+		d.note(note, "")
 	}
 }
-
-func quote(t object.Text, at time.Time) report.Evidence {
-	e := passage(t).Whole() // given no time, it keeps a journal's header, which names the node
-	if e.Time.IsZero() {
-		e.Time = dated(at)
-	}
-	return e
-}
-
-// dated returns t if it has a year, and otherwise no time at all.
-func dated(t time.Time) time.Time {
-	if !timeline.Dated(t) {
-		return time.Time{}
-	}
-	return t
-}
-
-func title(s string) string { return finding.Brief(s, maxTitle) }

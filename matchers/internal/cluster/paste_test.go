@@ -65,7 +65,7 @@ authentication   4.14.1    False       False         True       5h3m    OAuthSer
 dns              4.14.1    True        False         False      9h
 ingress                    False       True          True       5h      The "default" ingress controller reports Available=False
 `,
-		verdict: report.Failed, title: "ingress is Degraded and not Available",
+		verdict: report.Failed, title: "Operator ingress is Degraded",
 	},
 	{
 		name:    "oc get co of a healthy cluster",
@@ -144,7 +144,7 @@ status:
   - status: "True"
     type: Ready
 `,
-		verdict: report.Inconclusive, over: []string{"kubelet did not terminate old kube-apiserver"},
+		verdict: report.Inconclusive,
 	},
 	{
 		name: "a drain alone",
@@ -162,10 +162,10 @@ Aug 25 08:04:43.020530 master-0 root[1]: machine-config-daemon[2]: Update prepar
 	},
 }
 
-func judgePaste(text string) *cluster.Judgement {
-	c := cluster.New(catalogue(), cluster.Limits{})
-	c.AddPaste("paste", text)
-	return c.Judge(cluster.Failure{})
+func judgePaste(text string) *result {
+	c := newCollector()
+	addPaste(c, text)
+	return diagnose(c, cluster.Failure{})
 }
 
 func TestPastes(t *testing.T) {
@@ -184,11 +184,11 @@ func TestPastes(t *testing.T) {
 	}
 }
 
-func checkStanding(t *testing.T, j *cluster.Judgement, over, live []string) {
+func checkStanding(t *testing.T, j *result, over, live []string) {
 	t.Helper()
 	for want, texts := range map[bool][]string{true: over, false: live} {
 		for _, text := range texts {
-			if j.Over("paste", text) != want {
+			if j.live.IsOver(text) != want {
 				t.Errorf("Over(%q) = %v", text, !want)
 			}
 		}
@@ -208,7 +208,7 @@ func TestRealReports(t *testing.T) {
 		for _, text := range read(t, "real-degraded-during-drain.txt") {
 			j := judgePaste(text)
 			scenario{files: gather{"paste": text}, want: map[string][]string{
-				"verdict": {"failed"}, "cause": {"high"}, "title": {"Degraded for 808 s while masters were drained and rebooted in turn"},
+				"verdict": {"failed"}, "cause": {"high"}, "title": {"Degraded for 13m28s while masters were drained and rebooted in turn"},
 				"quote": {"808s", "beginning drain", "initiating reboot"}, "never": {"newugd"},
 				"timeline": {"condition clusteroperator/openshift-apiserver", "reboot node/ovirt14-vhnb7-master-0", "drain node/ovirt14-vhnb7-master-2"},
 			}}.check(t, j)

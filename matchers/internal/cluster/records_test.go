@@ -8,6 +8,8 @@ import (
 	"testing/iotest"
 
 	"github.com/prow-lookout/lookout/matchers/internal/cluster"
+	"github.com/prow-lookout/lookout/matchers/internal/cluster/layout"
+	"github.com/prow-lookout/lookout/matchers/internal/cluster/snapshot"
 	"github.com/prow-lookout/lookout/report"
 )
 
@@ -28,7 +30,7 @@ func TestEarlierStatesInAGatherAreIgnored(t *testing.T) {
 	for name, text := range insights {
 		g["insights-data/insights-operator/"+name] = text
 	}
-	if j := g.collect(t, g.names()).Judge(cluster.Failure{}); j.Verdict != report.Healthy {
+	if j := diagnose(g.collect(t, g.names()), cluster.Failure{}); j.Verdict != report.Healthy {
 		t.Errorf("%s:\n%s", j.Verdict, describe(j.Causes))
 	}
 }
@@ -36,7 +38,7 @@ func TestEarlierStatesInAGatherAreIgnored(t *testing.T) {
 func TestMissingDataIsNeverHealthy(t *testing.T) {
 	const list = "cluster-scoped-resources/config.openshift.io/clusteroperators.yaml"
 	g := small.healthy(t)
-	only := func(keep string) *cluster.Collector {
+	only := func(keep string) *snapshot.Collector {
 		var names []string
 		for _, name := range g.names() {
 			if strings.Contains(name, keep) {
@@ -45,7 +47,7 @@ func TestMissingDataIsNeverHealthy(t *testing.T) {
 		}
 		return g.collect(t, names)
 	}
-	fails := func(c *cluster.Collector, err error) *cluster.Collector {
+	fails := func(c *snapshot.Collector, err error) *snapshot.Collector {
 		if err == nil {
 			t.Error("Add returned no error")
 		}
@@ -53,7 +55,7 @@ func TestMissingDataIsNeverHealthy(t *testing.T) {
 	}
 	cut, half, broken := only(""), only(""), only("")
 	cut.Cut("must-gather.tar")
-	for name, c := range map[string]*cluster.Collector{
+	for name, c := range map[string]*snapshot.Collector{
 		"nothing":            only("no such file"),
 		"no operators":       only("namespaces/openshift-"),
 		"archive cut short":  cut,
@@ -61,19 +63,19 @@ func TestMissingDataIsNeverHealthy(t *testing.T) {
 		"list failed midway": fails(broken, broken.Add(list, iotest.ErrReader(errors.New("reset")))),
 		"empty list":         gather{list: "items: []\nkind: List\n"}.collect(t, []string{list}),
 	} {
-		if j := c.Judge(cluster.Failure{}); j.Verdict != report.Inconclusive {
+		if j := diagnose(c, cluster.Failure{}); j.Verdict != report.Inconclusive {
 			t.Errorf("%s: %s", name, j.Verdict)
 		}
 	}
 
 	c := only("")
 	c.Cut("must-gather.tar!/nodes/master-0/sysinfo.tgz")
-	if j := c.Judge(cluster.Failure{}); j.Verdict != report.Healthy {
+	if j := diagnose(c, cluster.Failure{}); j.Verdict != report.Healthy {
 		t.Errorf("a node's damaged details made the verdict %s", j.Verdict)
 	}
 }
 
-func TestClaims(t *testing.T) {
+func TestIsGatherFile(t *testing.T) {
 	for path, want := range map[string]bool{
 		"artifacts/e2e/gather-must-gather/artifacts/must-gather.tar!/quay-io-x/namespaces/a/core/pods.yaml": true,
 		"artifacts/e2e/gather-extra/artifacts/nodes/master-0/journal":                                       true,
@@ -87,8 +89,8 @@ func TestClaims(t *testing.T) {
 		"prowjob.json":  false,
 		"current.log":   false,
 	} {
-		if got := cluster.Claims(path); got != want {
-			t.Errorf("Claims(%q) = %v", path, got)
+		if got := layout.IsGatherFile(path); got != want {
+			t.Errorf("IsGatherFile(%q) = %v", path, got)
 		}
 	}
 }
@@ -122,11 +124,11 @@ func FuzzAdd(f *testing.F) {
 		f.Add("paste", p.text)
 	}
 	f.Fuzz(func(t *testing.T, name, text string) {
-		c := cluster.New(catalogue(), cluster.Limits{})
+		c := newCollector()
 		_ = c.Add(name, strings.NewReader(text)) // an error is a fine answer
-		c.AddPaste("paste", text)
+		addPaste(c, text)
 		c.AddTest("test", "junit.xml", 1, text)
-		j := c.Judge(cluster.Failure{})
+		j := diagnose(c, cluster.Failure{})
 		if j.Verdict == report.Healthy && len(j.Causes) > 0 {
 			t.Errorf("healthy with causes:\n%s", describe(j.Causes))
 		}

@@ -20,7 +20,7 @@ func TestRealHealthyGatherExplainsNoFailure(t *testing.T) {
 	site, g := realGather(t)
 	c := g.collect(t, g.names())
 	for _, from := range []string{"-3h", "-90m", "-10m"} {
-		j := c.Judge(cluster.Failure{What: "the step failed", From: site.at(from), To: site.now})
+		j := diagnose(c, cluster.Failure{What: "the step failed", From: site.at(from), To: site.now})
 		if j.Verdict != report.Healthy || len(j.Causes) > 0 {
 			t.Errorf("from %s: %s\n%s", from, j.Verdict, describe(j.Causes))
 		}

@@ -53,7 +53,7 @@ func each(t *testing.T, pattern string, test func(t *testing.T, name string)) {
 	}
 }
 
-func (s scenario) judge(t *testing.T, order []string) *cluster.Judgement {
+func (s scenario) judge(t *testing.T, order []string) *result {
 	c := s.files.collect(t, order)
 	var failure cluster.Failure
 	for _, text := range s.want["test"] {
@@ -63,10 +63,10 @@ func (s scenario) judge(t *testing.T, order []string) *cluster.Judgement {
 		from, to, _ := strings.Cut(window, " ")
 		failure = cluster.Failure{What: "the step failed", From: s.site.at(from), To: s.site.at(to)}
 	}
-	return c.Judge(failure)
+	return diagnose(c, failure)
 }
 
-func (s scenario) check(t *testing.T, j *cluster.Judgement) {
+func (s scenario) check(t *testing.T, j *result) {
 	t.Helper()
 	if got := string(j.Verdict); got != s.want["verdict"][0] {
 		t.Errorf("verdict %s, want %s", got, s.want["verdict"][0])
@@ -127,7 +127,7 @@ var quoting = regexp.MustCompile(`\\+[nt]|\\+u[0-9a-f]{4}|[^A-Za-z0-9]`)
 
 // checkQuotes checks that every quote starts on the line that it cites. It
 // compares letters and digits, which no folding or escaping changes.
-func checkQuotes(t *testing.T, j *cluster.Judgement, files gather) {
+func checkQuotes(t *testing.T, j *result, files gather) {
 	t.Helper()
 	for _, c := range slices.Concat(j.Causes, j.Symptoms, j.Notes) {
 		if len(c.Evidence) == 0 {
@@ -152,7 +152,7 @@ func TestHealthyClusterIsQuiet(t *testing.T) {
 	g := small.healthy(t)
 	c := g.collect(t, g.names())
 	for _, failure := range []cluster.Failure{{}, {What: "the step failed", From: small.at("-6h"), To: small.now}} {
-		if j := c.Judge(failure); j.Verdict != report.Healthy || len(j.Causes)+len(j.Symptoms)+len(j.Notes) > 0 {
+		if j := diagnose(c, failure); j.Verdict != report.Healthy || len(j.Causes)+len(j.Symptoms)+len(j.Notes) > 0 {
 			t.Errorf("%+v: %s\n%s", failure, j.Verdict, describe(slices.Concat(j.Causes, j.Symptoms, j.Notes)))
 		}
 	}
@@ -191,7 +191,7 @@ func TestOrderOfFilesChangesNothing(t *testing.T) {
 		want := s.judge(t, names)
 		for seed := range shuffles {
 			rand.New(rand.NewPCG(seed, 1)).Shuffle(len(names), func(a, b int) { names[a], names[b] = names[b], names[a] })
-			if diff := cmp.Diff(want, s.judge(t, names), cmpopts.IgnoreUnexported(cluster.Judgement{})); diff != "" {
+			if diff := cmp.Diff(want, s.judge(t, names), cmpopts.IgnoreUnexported(result{})); diff != "" {
 				t.Fatalf("seed %d:\n%s", seed, diff)
 			}
 		}

@@ -2,38 +2,44 @@ package finding
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/prow-lookout/lookout/internal/redact"
+	"github.com/prow-lookout/lookout/matchers/internal/message"
 	"github.com/prow-lookout/lookout/report"
 	"github.com/prow-lookout/lookout/signatures"
 )
 
 const (
-	titleLength = 140
 	// basisReach is how much text on each side of a match a basis keeps.
 	basisReach = 300
 	// basisLength bounds the basis of a finding that no signature knows.
 	basisLength = 1000
 )
 
-// FromHit returns the finding that a hit in p.Text stands for. Its confidence
-// is Medium for a cause and Low for any other role; the judge may know better.
+// FromHit returns the finding that a hit in p.Text stands for. It has no
+// confidence yet: that comes of ranking.
 func FromHit(c *signatures.Catalogue, h signatures.Hit, p Passage) report.Cause {
 	s := h.Signature
+	h = withSubject(h, p.Text)
 	around := p.Text[max(0, h.Start-margin):min(len(p.Text), h.End+margin)]
 	if safe := redact.String(around); safe != around {
 		h.Captures = maps.Clone(h.Captures)
-		maps.DeleteFunc(h.Captures, func(_, value string) bool { return strings.Contains(around, value) && !strings.Contains(safe, value) })
+		maps.DeleteFunc(h.Captures, func(_, value string) bool {
+			return strings.Contains(around, value) && !strings.Contains(safe, value)
+		})
 	}
+	line := p.basis(h)
 	cause := report.Cause{
-		Title:       Brief(h.Expand(s.Title), titleLength),
+		Title:       titleOfHit(h, line),
 		Signature:   s.ID,
 		Fingerprint: OfHit(h),
-		Basis:       strings.TrimSpace(s.ID+" "+h.Captures[signatures.FunctionCapture]) + "\n" + p.basis(h),
-		Generic:     s.Generic || s.Role == signatures.Wrapper || s.Role == signatures.Noise,
-		Component:   Brief(h.Expand(s.Component), titleLength),
+		Basis:       strings.TrimSpace(s.ID+" "+h.Captures[signatures.FunctionCapture]) + "\n" + line,
+		Generic:     isBroad(h),
+		Component:   Brief(h.Expand(s.Component), message.TitleLength),
 		Category:    cmp.Or(s.Category, report.Unknown),
 		Confidence:  report.Low,
 		Shallow:     s.Role != signatures.Cause,
@@ -41,11 +47,52 @@ func FromHit(c *signatures.Catalogue, h signatures.Hit, p Passage) report.Cause 
 		Evidence:    []report.Evidence{p.Quote(h.Start, h.End)},
 		Next:        Brief(h.Expand(s.Next), report.MaxQuote),
 	}
-	if s.Role == signatures.Cause {
-		cause.Confidence = report.Medium
-	}
 	cause.Owner = cmp.Or(s.Owner, c.Owner(cause.Component), c.Owner(h.Captures["namespace"]))
 	return cause
+}
+
+// isBroad reports whether unrelated failures share a hit: its signature says
+// so, or tells its failures apart by captures of which the hit has none.
+func isBroad(h signatures.Hit) bool {
+	s := h.Signature
+	isCaptured := func(name string) bool { return h.Captures[name] != "" }
+	lacksSubject := len(s.Identity) > 0 && !slices.ContainsFunc(s.Identity, isCaptured)
+	return s.Generic || lacksSubject || s.Role == signatures.Wrapper || s.Role == signatures.Noise
+}
+
+// titleOfHit returns the signature's title. A generic signature has no subject
+// to name, so the redacted line's own words are better if they have one.
+func titleOfHit(h signatures.Hit, line string) string {
+	if h.Signature.Generic {
+		if own := message.Parse(line); own.IsSpecific() && message.SaysFailure(own.String()) {
+			return own.Title(message.TitleLength)
+		}
+	}
+	tidied := map[string]string{}
+	for name, value := range h.Captures {
+		tidied[name] = shortList(message.Tidy(value))
+	}
+	h.Captures = tidied
+	return Title(h.Expand(h.Signature.Title))
+}
+
+// shortList returns a long list of names as its first ones and a count. Any other text stays as it is.
+func shortList(text string) string {
+	const named = 3
+	names := strings.Split(text, ", ")
+	if len(names) <= named+1 || strings.Count(text, " ") >= len(names) {
+		return text
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:named], ", "), len(names)-named)
+}
+
+// Title returns a sentence of ours as a title: redacted, on one line and short enough.
+func Title(text string) string {
+	text = message.WithoutDoubledNode(Brief(text, basisLength))
+	if rest, ok := strings.CutPrefix(text, "a "); ok {
+		text = "A " + rest
+	}
+	return message.Shorten(strings.TrimRight(text, " :"), message.TitleLength)
 }
 
 // basis returns the redacted match with the text around it in its line.
@@ -57,78 +104,105 @@ func (p Passage) basis(h signatures.Hit) string {
 	return strings.ToValidUTF8(line[max(0, at-basisReach):min(len(line), at+h.End-h.Start+basisReach)], "")
 }
 
-// FromMessage returns a finding of Low confidence for a failure message that no
-// signature knows. The message is its title and makes its fingerprint.
+// Said returns the clauses of a passage, redacted.
+func (p Passage) Said() message.Chain { return message.Parse(redact.String(p.Text)) }
+
+// FromMessage returns the finding for a failure message that no signature
+// knows. The message gives its title and its fingerprint.
 func FromMessage(p Passage) report.Cause {
-	line, _, _ := strings.Cut(strings.TrimSpace(p.Text), "\n")
-	basis := Brief(Message(line), basisLength)
-	fingerprint, generic := ofMessage(basis)
+	basis := basisOf(p.Text)
+	said := message.Parse(basis)
 	return report.Cause{
-		Title:       Title(basis),
-		Fingerprint: fingerprint,
+		Title:       cmp.Or(said.Title(message.TitleLength), "A command failed and gave no reason"),
+		Fingerprint: ofMessage(said),
 		Basis:       basis,
-		Generic:     generic,
+		Generic:     !said.IsSpecific(),
+		Shallow:     !said.IsSpecific(),
 		Category:    report.Unknown,
 		Confidence:  report.Low,
-		Evidence:    []report.Evidence{p.Whole()},
+		Evidence:    []report.Evidence{p.QuoteReason(said)},
 	}
 }
 
-// Title makes a title of a redacted message. Of a long chain of wrapped errors
-// it keeps the end, which is the deepest.
-func Title(message string) string {
-	title := strings.Trim(level.ReplaceAllString(message, ""), ` :`)
-	if strings.Count(title, `"`)%2 == 1 || strings.HasPrefix(title, `"`) && strings.HasSuffix(title, `"`) {
-		title = strings.Trim(title, `"`)
+// basisOf returns a redacted message on one line. Of a long one it keeps both ends.
+func basisOf(text string) string {
+	if len(text) > 4*margin {
+		text = redact.String(text[:2*margin]) + " " + redact.String(text[len(text)-2*margin:])
 	}
-	if len(title) > titleLength {
-		title = core(title)
+	body := squeeze(message.Body(redact.String(text)))
+	if len(body) > basisLength {
+		body = strings.ToValidUTF8(body[:basisLength/2]+" "+body[len(body)-basisLength/2:], "")
 	}
-	return Shorten(cmp.Or(title, message), titleLength)
+	return body
 }
 
-// Best returns the hit that says most about a text: a cause before a symptom,
-// and among equals one that explains the other, then the later, which in a chain
-// of wrapped errors is the deeper. It ignores noise and returns false if nothing is left.
-func Best(c *signatures.Catalogue, hits []signatures.Hit) (best signatures.Hit, ok bool) {
-	for _, h := range hits {
-		if h.Signature.Role != signatures.Noise && (!ok || better(c, h, best)) {
-			best, ok = h, true
+// Named returns a finding that is told by its subject alone, such as a test's
+// name, and not by any message.
+func Named(subject string, evidence report.Evidence) report.Cause {
+	basis := strings.ReplaceAll(Brief(subject, basisLength), ": ", " ")
+	return report.Cause{
+		Title:       Title(subject),
+		Fingerprint: ofMessage(message.Parse(basis)),
+		Basis:       basis,
+		Shallow:     true,
+		Category:    report.Unknown,
+		Confidence:  report.Low,
+		Evidence:    []report.Evidence{evidence},
+	}
+}
+
+// QuoteReason quotes a passage on one line. A long one is cut around the gist of what it said.
+func (p Passage) QuoteReason(said message.Chain) report.Evidence {
+	p.Text = strings.ReplaceAll(p.Text, "\n", " ")
+	if len(p.Text) <= report.MaxQuote || len(said) == 0 {
+		return p.Whole()
+	}
+	gist := said.Gist()
+	words := strings.Fields(gist[0])
+	for n := min(len(words), 5); n > 0; n-- {
+		at := strings.Index(p.Text, strings.Join(words[:n], " "))
+		if at < 0 {
+			continue
+		}
+		// Tidying has shortened the gist, so its end is looked for too.
+		end := min(len(p.Text), at+len(gist.String()))
+		if i := strings.Index(p.Text[at:], gist[len(gist)-1]); i >= 0 {
+			end = at + i + len(gist[len(gist)-1])
+			at = max(at, min(at+i, end-(report.MaxQuote-2)))
+		}
+		return p.Quote(at, end)
+	}
+	return p.Whole()
+}
+
+// maxEvidence is how many quotes a finding keeps.
+const maxEvidence = 5
+
+// Cite adds to a finding's evidence the quotes that say something new.
+func Cite(c *report.Cause, more ...report.Evidence) {
+	c.Evidence = slices.Clip(c.Evidence)
+	for _, e := range more {
+		isRepeat := func(have report.Evidence) bool { return repeats(have, e) }
+		if e.Text != "" && len(c.Evidence) < maxEvidence && !slices.ContainsFunc(c.Evidence, isRepeat) {
+			c.Evidence = append(c.Evidence, e)
 		}
 	}
-	return best, ok
 }
 
-func better(c *signatures.Catalogue, a, b signatures.Hit) bool {
-	x, y := a.Signature, b.Signature
-	if ab, ba := c.Explains(x.ID, y.ID), c.Explains(y.ID, x.ID); ab != ba {
-		return ab
-	}
-	if x == y {
-		return false
-	}
-	return cmp.Or(cmp.Compare(Depth(x), Depth(y)), cmp.Compare(a.End, b.End), cmp.Compare(b.Start, a.Start), cmp.Compare(y.ID, x.ID)) > 0
+// repeats reports whether b adds nothing to a: it says the same, or is a longer cut of the same place.
+func repeats(a, b report.Evidence) bool {
+	samePlace := a.File == b.File && a.Line == b.Line
+	return Repeats(a.Text, b.Text) || samePlace && strings.HasSuffix(strings.TrimRight(b.Text, `'"`), a.Text)
 }
 
-// Deeper reports whether a explains b, or else says more than b.
-func Deeper(c *signatures.Catalogue, a, b *signatures.Signature) bool {
-	return c.Explains(a.ID, b.ID) || !c.Explains(b.ID, a.ID) && Depth(a) > Depth(b)
-}
-
-// Depth orders signatures by how much they explain: 0 for noise, up to 5 for a specific cause.
-func Depth(s *signatures.Signature) int {
-	specific := 1
-	if s.Generic {
-		specific = 0
+// Distinct returns the findings whose fingerprint is neither repeated nor among those of others.
+func Distinct(findings []report.Cause, others ...report.Cause) []report.Cause {
+	var kept []report.Cause
+	for _, c := range findings {
+		same := func(have report.Cause) bool { return have.Fingerprint == c.Fingerprint }
+		if !slices.ContainsFunc(others, same) && !slices.ContainsFunc(kept, same) {
+			kept = append(kept, c)
+		}
 	}
-	switch s.Role {
-	case signatures.Cause:
-		return 4 + specific
-	case signatures.Symptom:
-		return 2 + specific
-	case signatures.Wrapper:
-		return 1
-	default:
-		return 0
-	}
+	return kept
 }

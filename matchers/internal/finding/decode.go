@@ -6,12 +6,14 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 )
 
-// colour matches terminal escapes, also where a JUnit writer replaced the
-// escape character because XML cannot hold it.
-var colour = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|\x1b[()][A-Z]|(?:\x{FFFD}|\\u001[bB]|\\x1[bB]|\\033)\[[0-9;]*[mK]`)
+// colour matches terminal escapes, also where the escape character was spelt
+// out, or replaced by a JUnit writer because XML cannot hold it.
+var colour = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|\x1b[()][A-Z]|(?:\x{FFFD}|\\u001[bB]|\\x1[bB]|\\033|\^\[)\[[0-9;]*[mK]`)
+
+// bareColour matches what is left of a colour when copying drops the escape character.
+var bareColour = regexp.MustCompile(`\[\d{1,2}(?:;\d{1,3})*m`)
 
 // entity matches what XML and HTML writers escape. Other names are left alone,
 // since html.UnescapeString would turn a URL's "&copy=1" into "©=1".
@@ -31,9 +33,7 @@ func Decode(raw []byte) string {
 	if strings.Contains(s, "&") {
 		s = entity.ReplaceAllStringFunc(s, html.UnescapeString)
 	}
-	if strings.Contains(s, "\x1b") || strings.Contains(s, "\uFFFD[") || strings.Contains(s, `\`) && strings.Contains(s, "m") && strings.Contains(s, "b[") {
-		s = colour.ReplaceAllString(s, "")
-	}
+	s = withoutColours(s)
 	if strings.Contains(s, `\`) {
 		s = unescape(s)
 	}
@@ -42,6 +42,18 @@ func Decode(raw []byte) string {
 	}
 	if strings.Contains(s, "''") && doubledApostrophe.MatchString(s) {
 		s = strings.ReplaceAll(s, "''", "'") // a single-quoted YAML scalar
+	}
+	return s
+}
+
+func withoutColours(s string) string {
+	for _, hint := range []string{"\x1b", "\uFFFD[", "^[[", "1b[", "1B[", "033["} {
+		if strings.Contains(s, hint) {
+			return colour.ReplaceAllString(s, "")
+		}
+	}
+	if strings.Contains(s, "[0m") {
+		return bareColour.ReplaceAllString(s, "")
 	}
 	return s
 }
@@ -80,39 +92,4 @@ func unescape(s string) string {
 			s = s[5:]
 		}
 	}
-}
-
-const (
-	clock     = `\d\d:\d\d:\d\d(?:[.,]\d+)?`
-	isoStamp  = `\d{4}[-/]\d\d[-/]\d\d[T ]` + clock + `(?:Z|[+-]\d\d:?\d\d)?`
-	monthDay  = `(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) +\d\d? `
-	logHeader = `^(?:\s+` +
-		`|\[?` + isoStamp + `\]?:?(?: -)?(?: |$)` +
-		`|(?:INFO|WARN|ERRO|FATA|DEBU)\[[^\]]*\]` +
-		`|[IWEF]\d{4} ` + clock + `(?: +\d+ \S+:\d+\])?` +
-		`|` + monthDay + clock + `(?: \S+ [\w.@-]+(?:\[\d+\])?:|: INFO:|:)` +
-		`|time="[^"]*"|level=\w+ msg=` +
-		`)+`
-)
-
-var (
-	header = regexp.MustCompile(logHeader)
-	stamp  = regexp.MustCompile(`\d{4}-\d\d-\d\dT` + clock + `(?:Z|[+-]\d\d:\d\d)`)
-)
-
-// headerBytes is more than any logger's header takes.
-const headerBytes = 300
-
-// Header returns the length of the time, level and source that a logger put
-// before the message in line, and the time if it is stated in full.
-func Header(line string) (int, time.Time) {
-	head := header.FindString(line[:min(len(line), headerBytes)])
-	at, _ := time.Parse(time.RFC3339Nano, stamp.FindString(head)) // zero without a stamp
-	return len(head), at.UTC()
-}
-
-// Message returns a line without its logger's header.
-func Message(line string) string {
-	n, _ := Header(line)
-	return strings.TrimSpace(line[n:])
 }

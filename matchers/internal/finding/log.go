@@ -59,15 +59,15 @@ func decodeHead(raw []byte) string { return Decode(raw[:min(len(raw), margin)]) 
 // Making a Cause costs far more than a hit, so do it only for those you keep.
 func ScanLog(c *signatures.Catalogue, scope signatures.Scope, r io.Reader, maxLine int, found func(*Line)) (int64, error) {
 	return scan.Blocks(r, maxLine, func(block []byte, firstLine int) error {
-		ScanBlock(c, scope, block, firstLine, found)
+		ScanBlock(c, scope, block, firstLine, Decode, found)
 		return nil
 	})
 }
 
 // ScanBlock is ScanLog for one block of whole lines.
-func ScanBlock(c *signatures.Catalogue, scope signatures.Scope, block []byte, firstLine int, found func(*Line)) {
+func ScanBlock(c *signatures.Catalogue, scope signatures.Scope, block []byte, firstLine int, decode func([]byte) string, found func(*Line)) {
 	line, counted := firstLine, 0
-	c.Scan(block, Decode, func(start, end int, text string, hits []signatures.Hit) {
+	c.Scan(block, decode, func(start, end int, text string, hits []signatures.Hit) {
 		if hits = Applying(hits, scope); len(hits) == 0 {
 			return
 		}

@@ -1,6 +1,6 @@
 // Package finding turns text into findings: it decodes lines, quotes them as
 // evidence, and gives each finding its fingerprint. Whatever it returns is
-// redacted. Of ours it imports signatures, scan, mask, redact and report.
+// redacted.
 package finding
 
 import (
@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/prow-lookout/lookout/internal/redact"
+	"github.com/prow-lookout/lookout/matchers/internal/message"
 	"github.com/prow-lookout/lookout/report"
 )
 
@@ -46,13 +47,12 @@ func (p Passage) Quote(start, end int) report.Evidence {
 	if i := strings.IndexByte(p.Text[end:], '\n'); i >= 0 {
 		to = end + i
 	}
-	e := report.Evidence{File: p.File, Time: p.Time, Before: brief(p.Before), After: brief(p.After)}
-	n, at := Header(p.Text[from:to])
-	if !at.IsZero() {
+	e := report.Evidence{File: p.File, Time: p.Time, Before: brief(p.Before), After: p.briefAfter()}
+	if _, at := message.Header(p.Text[from:to]); !at.IsZero() {
 		e.Time = at
 	}
-	// The header goes where the evidence has its time anyway, or needs the room.
-	if from+n <= max(start, from) || start == from && from+n < end {
+	// The line's time is left out where the evidence has it anyway, or needs the room. Its level stays.
+	if n := message.TimeHeader(p.Text[from:to]); from+n <= start || start == from && from+n < end {
 		if !e.Time.IsZero() || to-from > report.MaxQuote/2 {
 			from += n
 			start = max(start, from)
@@ -92,19 +92,35 @@ func (p Passage) Slice(from, to int) Passage {
 
 // Join returns consecutive lines of one file as one line, to be quoted together.
 func Join(lines []Passage) Passage {
-	joined := Passage{File: lines[0].File, Line: lines[0].Line, Time: lines[0].Time, Before: lines[0].Before, After: lines[len(lines)-1].After}
+	joined := JoinLines(lines)
+	// A credential that is wrapped can be known only while the line breaks are there.
+	if len(lines) > 1 {
+		if safe := redact.String(joined.Text); safe != joined.Text {
+			joined.Text, joined.Breaks = safe, nil
+		}
+	}
+	joined.Text = strings.ReplaceAll(joined.Text, "\n", " ")
+	return joined
+}
+
+// JoinLines returns consecutive lines of one file as one passage of several lines.
+func JoinLines(lines []Passage) Passage {
+	first, last := lines[0], lines[len(lines)-1]
+	joined := Passage{File: first.File, Line: first.Line, Time: first.Time, Before: first.Before, After: last.After}
+	var text strings.Builder
 	for i, l := range lines {
 		if i > 0 {
-			joined.Text += " "
+			text.WriteByte('\n')
 		}
 		for joined.Line+len(joined.Breaks) < l.Line {
-			joined.Breaks = append(joined.Breaks, len(joined.Text))
+			joined.Breaks = append(joined.Breaks, text.Len())
 		}
 		for _, at := range l.Breaks {
-			joined.Breaks = append(joined.Breaks, len(joined.Text)+at)
+			joined.Breaks = append(joined.Breaks, text.Len()+at)
 		}
-		joined.Text += strings.ReplaceAll(l.Text, "\n", " ")
+		text.WriteString(l.Text)
 	}
+	joined.Text = text.String()
 	return joined
 }
 
@@ -125,6 +141,35 @@ func (p Passage) Whole() report.Evidence {
 	start := len(p.Text) - len(strings.TrimLeft(p.Text, " \t\n"))
 	line, _, _ := strings.Cut(p.Text[start:], "\n")
 	return p.Quote(start, start+len(line))
+}
+
+// From returns the passage from an offset on, with the same lines around it.
+func (p Passage) From(offset int) Passage {
+	rest := p.Slice(offset, len(p.Text))
+	rest.Before, rest.After = p.Before, p.After
+	return rest
+}
+
+// Part returns the last place in the passage that holds text, which must be there.
+func (p Passage) Part(text string) Passage {
+	from := strings.LastIndex(p.Text, text)
+	return p.Slice(from, from+len(text))
+}
+
+// Split returns the lines of a passage that had escaped newlines, without the blank ones.
+func (p Passage) Split() []Passage {
+	if !strings.Contains(p.Text, "\n") {
+		return []Passage{p}
+	}
+	var lines []Passage
+	at := 0
+	for line := range strings.SplitSeq(p.Text, "\n") {
+		if strings.TrimSpace(line) != "" {
+			lines = append(lines, p.Slice(at, at+len(line)))
+		}
+		at += len(line) + 1
+	}
+	return lines
 }
 
 // cut returns at most MaxQuote characters of text around text[lo:hi], with runs
@@ -173,6 +218,14 @@ func Shorten(s string, limit int) string {
 // Brief returns text redacted, on one line and at most limit characters long.
 func Brief(text string, limit int) string {
 	return Shorten(squeeze(redact.String(text[:min(len(text), limit+margin)])), limit)
+}
+
+// briefAfter is brief for the lines after a passage, in which a credential may go on that began in it.
+func (p Passage) briefAfter() []string {
+	if len(p.After) == 0 {
+		return nil
+	}
+	return brief(append([]string{p.Text[max(0, len(p.Text)-margin):]}, p.After...))[1:]
 }
 
 // brief redacts lines of context together, so that a key that spans them is seen as one.

@@ -1,7 +1,7 @@
 // Package mask removes from a message what differs between two occurrences of
 // one failure: times, durations, addresses, hashes, generated names, node names
 // and numbers. It keeps what tells failures apart: operators, namespaces,
-// reasons, HTTP statuses and well-known ports. It imports nothing of ours.
+// reasons, HTTP statuses and well-known ports.
 package mask
 
 import (
@@ -89,7 +89,7 @@ func word(w, previous string) string {
 			return number // a time of day
 		case err != nil:
 			return host + ":" + word(w[i+1:], host)
-		case port < ephemeralPorts && !isSourceFile(host):
+		case port < ephemeralPorts && !IsSourceFile(host):
 			return host + w[i:]
 		}
 		return host
@@ -112,9 +112,10 @@ func meaningful(previous string) bool {
 	return slices.Contains([]string{"status", "code", "statuscode", "http", "error", "signal"}, strings.ToLower(previous))
 }
 
-func isSourceFile(s string) bool {
+// IsSourceFile reports whether s is the name of a program's source.
+func IsSourceFile(s string) bool {
 	i := strings.LastIndexByte(s, '.')
-	return i >= 0 && slices.Contains([]string{"go", "py", "sh", "js", "ts", "java", "c", "cc", "rb", "rs"}, s[i+1:])
+	return i >= 0 && slices.Contains([]string{"go", "py", "sh", "js", "ts", "java", "c", "cc", "cpp", "h", "rb", "rs", "tsx", "jsx"}, s[i+1:])
 }
 
 func isVersion(w string) bool {
@@ -149,8 +150,7 @@ func nodeAt(parts []string) int {
 		if p == "ip" && len(parts) > i+4 && only(parts[i+1], digits) {
 			return i
 		}
-		role := p == "master" || p == "worker" || p == "cp" || p == "plane"
-		if !role || i+1 == len(parts) || i > 0 && parts[i-1] == "rendered" {
+		if !isRole(p) || i+1 == len(parts) || i > 0 && parts[i-1] == "rendered" {
 			continue
 		}
 		if last := parts[len(parts)-1]; only(last, digits) || len(last) == 5 && only(last, generated) {
@@ -158,6 +158,10 @@ func nodeAt(parts []string) int {
 		}
 	}
 	return -1
+}
+
+func isRole(part string) bool {
+	return part == "master" || part == "worker" || part == "cp" || part == "plane"
 }
 
 // staticPodPrefix returns how many of the parts before a node's role name a pod
@@ -174,17 +178,21 @@ func staticPodPrefix(parts []string) int {
 func mask(parts []string) []string {
 	var out []string
 	for i, p := range parts {
-		random := only(p, digits) || len(p) >= 7 && only(strings.TrimPrefix(p, "0x"), hex) && hasDigit(p) ||
-			i > 0 && len(p) >= 5 && len(p) <= 10 && only(p, generated) && p != "https" ||
-			i > 0 && len(p) == 4 && only(p, hex) && len(out) > 0 && out[len(out)-1] == id ||
-			scrambled(p)
-		if !random {
+		inUUID := len(p) == 4 && only(p, hex) && len(out) > 0 && out[len(out)-1] == id
+		if !inUUID && !isGenerated(p, i > 0) {
 			out = append(out, p)
 		} else if len(out) == 0 || out[len(out)-1] != id {
 			out = append(out, id)
 		}
 	}
 	return out
+}
+
+// isGenerated reports whether a part of a name is a number, a hash or a random suffix.
+func isGenerated(part string, isSuffix bool) bool {
+	isHash := len(part) >= 7 && only(strings.TrimPrefix(part, "0x"), hex) && hasDigit(part)
+	isRandom := isSuffix && len(part) >= 5 && len(part) <= 10 && only(part, generated) && part != "https"
+	return only(part, digits) || isHash || isRandom || scrambled(part)
 }
 
 // scrambled reports whether letters and digits alternate as they do in no real word.

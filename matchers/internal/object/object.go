@@ -1,6 +1,6 @@
 // Package object reads the few fields of Kubernetes objects that say how a
 // cluster is doing, from YAML and JSON of any size, and remembers the line of
-// each message. It imports nothing else of ours.
+// each message.
 package object
 
 import (
@@ -130,6 +130,9 @@ func Read(v Value, kind string) *Object {
 			status = field
 		}
 	}
+	if o.Kind == "" {
+		o.Kind = kindByContent(spec, status)
+	}
 	o.readMeta(meta)
 	switch o.Kind {
 	case "Node":
@@ -139,6 +142,19 @@ func Read(v Value, kind string) *Object {
 	}
 	o.readStatus(status)
 	return o
+}
+
+// kindByContent tells the kind of an item of a typed list, which states none.
+func kindByContent(spec, status Value) string {
+	if spec.Get("containers").doc != nil || status.Get("containerStatuses").doc != nil {
+		return "Pod"
+	}
+	for condition := range status.Get("conditions").Items() {
+		if condition.Get("lastHeartbeatTime").doc != nil {
+			return "Node"
+		}
+	}
+	return ""
 }
 
 func (o *Object) readMeta(meta Value) {

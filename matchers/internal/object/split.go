@@ -37,6 +37,11 @@ var splitters = sync.Pool{New: func() any { return &splitter{in: bufio.NewReader
 // or lists, and then use with its result. Only one object is held at a time.
 // read must keep no Value and have no effect, as it may be called twice.
 func Each[T any](file string, r io.Reader, limits Limits, read func(Value) T, use func(T)) error {
+	return EachFrom(file, 1, r, limits, read, use)
+}
+
+// EachFrom is Each for a text that starts at the given line of its file.
+func EachFrom[T any](file string, firstLine int, r io.Reader, limits Limits, read func(Value) T, use func(T)) error {
 	s := splitters.Get().(*splitter)
 	defer func() {
 		s.in.Reset(nil)
@@ -67,9 +72,9 @@ func Each[T any](file string, r io.Reader, limits Limits, read func(Value) T, us
 		return err
 	}
 	if head = bytes.TrimSpace(head); len(head) > 0 && (head[0] == '{' || head[0] == '[') {
-		return s.splitJSON()
+		return s.splitJSON(firstLine)
 	}
-	return s.splitYAML()
+	return s.splitYAML(firstLine)
 }
 
 func (d *document) root() Value {
@@ -103,9 +108,9 @@ type yamlState struct {
 	dash    int  // the column of the items' dashes, or -1
 }
 
-func (s *splitter) splitYAML() error {
+func (s *splitter) splitYAML(firstLine int) error {
 	state := yamlState{dash: -1}
-	for line, lineStart := 1, true; ; {
+	for line, lineStart := firstLine, true; ; {
 		b, readErr := s.in.ReadSlice('\n')
 		var err error
 		if lineStart {
@@ -167,8 +172,8 @@ type jsonState struct {
 	itemDepth         int  // the depth outside an item, or 0 when not among items
 }
 
-func (s *splitter) splitJSON() error {
-	state := jsonState{line: 1}
+func (s *splitter) splitJSON(firstLine int) error {
+	state := jsonState{line: firstLine}
 	for {
 		_, readErr := s.in.Peek(1)
 		chunk, _ := s.in.Peek(s.in.Buffered())

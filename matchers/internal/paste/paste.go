@@ -1,5 +1,5 @@
 // Package paste restores the lines of a text that people have copied, wrapped,
-// folded or collapsed. Of ours it imports finding.
+// folded or collapsed, and tells their own words from the output of programs.
 package paste
 
 import (
@@ -9,11 +9,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/message"
 )
 
 var (
 	// fence matches the marks around a block of code in Jira and Markdown.
-	fence = regexp.MustCompile("\\{(?:code|noformat|quote|panel)(?::[^}]*)?\\}|```+(?:[a-z]+$)?|~~~+(?:[a-z]+$)?")
+	fence = regexp.MustCompile("\\{(?:code|noformat|quote|panel)(?::[^}]*)?\\}|```+(?:[a-z]+$)?|^\\s*~~~(?:[a-z]*$)")
 	// record matches the start of a log's line.
 	record = regexp.MustCompile(`(?:[IWEF]\d{4} \d\d:\d\d:\d\d|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) [ \d]?\d \d\d:\d\d:\d\d|` +
 		`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6,}Z |time="\d{4}-|level=(?:debug|info|warning|error|fatal) |(?:INFO|WARN|ERRO|FATA)\[|(?:INFO|ERROR|FATAL|WARNING|DEBUG)(?: |$)|` +
@@ -36,15 +37,14 @@ type line struct {
 
 func (l line) text() string { return strings.Join(l.pieces, "") }
 
-// Lines returns the decoded lines of a paste as their programs wrote them.
-func Lines(file, text string) []finding.Passage {
-	source := split(text)
-	return passages(file, unfold(unwrap(source)))
+// restore returns the decoded lines of a paste as their programs wrote them, and whether each is in a block of code.
+func restore(file, text string) (lines []finding.Passage, fenced []bool) {
+	return passages(file, unfold(unwrap(split(text))))
 }
 
 // Guesses returns the paste's paragraphs with every doubtful break removed, once
 // for nothing and once for a blank. They are for finding a known message that
-// was wrapped in a way that Lines cannot be sure of.
+// was wrapped in a way that Read cannot be sure of.
 func Guesses(file, text string) []finding.Passage {
 	var guesses []line
 	source := split(text)
@@ -58,7 +58,8 @@ func Guesses(file, text string) []finding.Passage {
 			}
 		}
 	}
-	return passages(file, guesses)
+	paragraphs, _ := passages(file, guesses)
+	return paragraphs
 }
 
 func split(text string) []line {
@@ -106,15 +107,25 @@ func join(lines []line, glue func(above line, next string) (string, bool)) []lin
 
 func continues(above, next string) bool {
 	return strings.TrimSpace(above) != "" && strings.TrimSpace(next) != "" && !opensRecord.MatchString(next) && !opensMessage.MatchString(next) &&
-		!isFence(next) && !isFence(above)
+		!isFence(next) && !isFence(above) && !areSiblings(above, next)
 }
+
+// areSiblings reports whether two lines are rows of one table or items of one list, which are often equally long.
+func areSiblings(above, next string) bool {
+	const sharedStart, columns = 8, 2
+	isRow := func(line string) bool { return len(columnGap.FindAllStringIndex(line, columns)) == columns }
+	startAlike := len(above) > sharedStart && strings.HasPrefix(next, above[:sharedStart])
+	return startAlike || isRow(above) && isRow(next)
+}
+
+var columnGap = regexp.MustCompile(`\S {2,}\S`)
 
 func isFence(s string) bool {
 	return strings.ContainsAny(s, "{`~") && strings.TrimSpace(fence.ReplaceAllString(s, "")) == ""
 }
 
-// narrowest is the width below which nothing is taken to be wrapped.
-const narrowest = 40
+// narrowest and broadest are the widths between which lines may have been wrapped.
+const narrowest, broadest = 40, 320
 
 // unwrap joins the lines that a terminal cut at its edge, or an editor between words.
 func unwrap(lines []line) []line {
@@ -130,7 +141,7 @@ func unwrap(lines []line) []line {
 	for width := widest - 10; width <= widest; width++ {
 		crowded += counts[width]
 	}
-	if widest < narrowest || crowded < 2 {
+	if widest < narrowest || widest > broadest || crowded < 2 {
 		return lines
 	}
 	// A terminal fills its lines exactly, short of a trailing blank that was trimmed.
@@ -140,7 +151,7 @@ func unwrap(lines []line) []line {
 		width := utf8.RuneCountInString(last)
 		word, _, _ := strings.Cut(next, " ")
 		switch {
-		case exact && width == widest && next != "" && !opensRecord.MatchString(next):
+		case exact && width == widest && next != "" && !opensRecord.MatchString(next) && !areSiblings(last, next):
 			return "", true
 		case !continues(last, next):
 			return "", false
@@ -158,6 +169,9 @@ func unwrap(lines []line) []line {
 func unfold(lines []line) []line {
 	return join(lines, func(above line, next string) (string, bool) {
 		first := above.pieces[0]
+		if isWrappedName(above.text(), next) {
+			return " ", true
+		}
 		if len(above.pieces) >= maxPieces || !strings.Contains(first, ": ") && !strings.Contains(first, "- ") || isFence(next) {
 			return "", false
 		}
@@ -174,6 +188,19 @@ func unfold(lines []line) []line {
 	})
 }
 
+// testName matches a line in which the name of a test of Kubernetes or OpenShift begins.
+var testName = regexp.MustCompile(`^\W*(?:(?:started|passed|skipped|failed): .*"|\[[A-Z]+\] )?\[sig-[a-z-]+\]`)
+
+// isWrappedName reports whether the next line holds the rest of a test's name. Names end in a tag or a quote.
+func isWrappedName(above, next string) bool {
+	endsName := func(line string) bool { return strings.IndexByte(`]"`, line[len(line)-1]) >= 0 }
+	above, next = strings.TrimSpace(above), strings.TrimSpace(next)
+	if next == "" || !strings.Contains(above, "[sig-") || !testName.MatchString(above) || testName.MatchString(next) {
+		return false
+	}
+	return !endsName(above) && !opensRecord.MatchString(next) && (endsName(next) || strings.Count(above, `"`)%2 == 1)
+}
+
 // closed reports whether the rest of a scalar holds its closing quote.
 func closed(s string, quote byte) bool {
 	for i := 0; i < len(s); i++ {
@@ -188,14 +215,14 @@ func closed(s string, quote byte) bool {
 }
 
 // passages decodes lines, and parts those that hold a fence or several records.
-func passages(file string, lines []line) []finding.Passage {
-	var out []finding.Passage
+func passages(file string, lines []line) (out []finding.Passage, fenced []bool) {
+	inFence := false
 	for _, l := range lines {
 		p := decode(file, l)
 		from := 0
 		emit := func(to int) {
 			if strings.TrimSpace(p.Text[from:to]) != "" {
-				out = append(out, p.Slice(from, to))
+				out, fenced = append(out, p.Slice(from, to)), append(fenced, inFence)
 			}
 		}
 		parts := [][]int{{len(p.Text), len(p.Text)}}
@@ -213,9 +240,10 @@ func passages(file string, lines []line) []finding.Passage {
 			}
 			emit(mark[0])
 			from = mark[1]
+			inFence = inFence != (mark[1] > mark[0])
 		}
 	}
-	return out
+	return out, fenced
 }
 
 // collapsedAbove is the length up to which a line is not searched for lost newlines.
@@ -241,7 +269,7 @@ func records(s string) [][]int {
 }
 
 func onlyHeader(s string) bool {
-	n, _ := finding.Header(s)
+	n, _ := message.Header(s)
 	return n >= len(s) || strings.HasPrefix(strings.TrimSpace(s), `time="`) && strings.Count(strings.TrimSpace(s), " ") == 0
 }
 

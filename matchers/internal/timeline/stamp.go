@@ -1,6 +1,6 @@
 // Package timeline puts what logs, events and interval files record on one
 // clock: when each node was cordoned, drained, rebooted and ready, and when
-// each operator was Degraded or unavailable. Of ours it imports object and report.
+// each operator was Degraded or unavailable.
 package timeline
 
 import (
@@ -59,6 +59,30 @@ func parse(s string) time.Time {
 
 // Dated reports whether t is a time with a year.
 func Dated(t time.Time) bool { return t.Year() > 1 }
+
+// IfDated returns t if it has a year, and otherwise no time at all.
+func IfDated(t time.Time) time.Time {
+	if !Dated(t) {
+		return time.Time{}
+	}
+	return t
+}
+
+// Earlier returns the earlier of two times. A zero time stands for none.
+func Earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// Later returns the later of two times. A zero time stands for none.
+func Later(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.After(a) {
+		return b
+	}
+	return a
+}
 
 // Resolve gives a time without a year the one that brings it nearest to near.
 func Resolve(t, near time.Time) time.Time {

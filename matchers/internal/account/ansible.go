@@ -1,0 +1,111 @@
+package account
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+)
+
+// ansibleLog is what Ansible's own log file puts before each line.
+const ansibleLog = `^(?:.*\bp=\d+ u=\S+ (?:n=\S+ )?(?:\w+)?\| +)?`
+
+var ansibleRules = []rule{
+	{ansibleLog + `(?:TASK|RUNNING HANDLER) \[.*\] \*`, readTask},
+	{ansibleLog + `(?:fatal: \[[^\]]+\]: (?:FAILED|UNREACHABLE)!|failed: \[[^\]]+\].*?) =>`, readFailedTask},
+	{ansibleLog + `\.\.\.ignoring`, func(at *cursor) {
+		at.section.excuse(ignored, func(f *Failure) bool { return f.Line >= at.section.boundary })
+		at.begin()
+	}},
+	{ansibleLog + `PLAY RECAP \*`, readRecap},
+	{`^ERROR! `, givesUp},
+}
+
+// rescueTasks is how many tasks a playbook runs at most to report a failure and stop.
+const rescueTasks = 8
+
+// readTask counts the tasks. A failure that many more tasks follow was rescued.
+func readTask(at *cursor) {
+	at.section.tasks = keepLatest(at.section.tasks, at.number)
+	at.begin()
+}
+
+var (
+	taskName    = regexp.MustCompile(`(?:TASK|RUNNING HANDLER) \[(.*)\] \*`)
+	endOfResult = regexp.MustCompile(ansibleLog + `(?:TASK|PLAY|RUNNING HANDLER|NO MORE HOSTS|fatal:|failed:|ok:|changed:|skipping:|\.\.\.ignoring)`)
+	// resultField matches a field of a task's result in JSON, in YAML, or as the debug callback prints it.
+	resultField = regexp.MustCompile(`"(msg|reason|stderr|module_stderr|stdout)": \[?"|(?m:^\s*(msg|reason|stderr|module_stderr|stdout): (?:\|\S*|>\S*)?|^(MSG|STDERR|STDOUT):$)`)
+	endOfField  = regexp.MustCompile(`"\]?(?:, "\w+": |,?\s*\n\s*"\w+": |\s*\}\s*$|\s*\n\s*\})|\n {0,4}[a-z_]+:(?: |\n)|\n[A-Z]+:\n`)
+)
+
+func readFailedTask(at *cursor) {
+	more := at.until(endOfResult, 4*messageLines)
+	if strings.HasSuffix(strings.TrimSpace(at.line.Text), "}") && !strings.HasSuffix(at.line.Text, "{}") {
+		more = nil
+	}
+	fields := resultFields(finding.JoinLines(append([]finding.Passage{at.line}, more...)))
+	f := at.fail(Task)
+	f.Decides = true
+	printed := slices.Concat(fields["stdout"], fields["module_stderr"], fields["stderr"])
+	f.Output = func() []finding.Passage { return printed }
+	if said := slices.Concat(fields["msg"], fields["reason"]); len(said) > 0 {
+		f.Message = said
+	}
+	for line := range at.before() {
+		if m := taskName.FindStringSubmatch(line.Text); m != nil {
+			f.Name = line.Part(m[1])
+			break
+		}
+	}
+}
+
+// resultFields returns the lines of the fields that tell why a task failed.
+func resultFields(result finding.Passage) map[string][]finding.Passage {
+	fields := map[string][]finding.Passage{}
+	for _, m := range resultField.FindAllStringSubmatchIndex(result.Text, -1) {
+		name := strings.ToLower(result.Text[max(m[2], m[4], m[6]):max(m[3], m[5], m[7])])
+		end := len(result.Text)
+		if stop := endOfField.FindStringIndex(result.Text[m[1]:]); stop != nil {
+			end = m[1] + stop[0]
+		}
+		if value := result.Slice(m[1], end); strings.Trim(value.Text, "' \n") != "" {
+			fields[name] = value.Split()
+		}
+	}
+	return fields
+}
+
+var (
+	hostResult = regexp.MustCompile(`unreachable=(\d+)\s+failed=(\d+)`)
+	endOfRecap = regexp.MustCompile(`^[^:]*$`)
+)
+
+func readRecap(at *cursor) {
+	hosts, failed := 0, false
+	for _, line := range at.until(endOfRecap, maxOthers) {
+		if m := hostResult.FindStringSubmatch(line.Text); m != nil {
+			hosts++
+			failed = failed || m[1] != "0" || m[2] != "0"
+		}
+	}
+	isOfPlay := func(f *Failure) bool { return f.Tool == at.tool && f.Line >= at.section.marks[at.tool] }
+	// Ansible's own log, whose lines name its process, holds every run. The last one decides.
+	if isOwnLog := !strings.HasPrefix(at.line.Text, "PLAY"); isOwnLog {
+		at.section.excuse(repeated, func(f *Failure) bool { return !isOfPlay(f) })
+		at.section.Survived = at.section.marks[at.tool]
+	}
+	switch {
+	case hosts > 0 && !failed:
+		at.section.excuse(survived, isOfPlay)
+		at.pass()
+	case failed:
+		last := at.section.last(at.tool)
+		at.section.excuse("the playbook rescued it and went on", func(f *Failure) bool {
+			later, _ := slices.BinarySearch(at.section.tasks, f.Line)
+			return isOfPlay(f) && f != last && len(at.section.tasks)-later > rescueTasks
+		})
+		at.fail(Exit).Decides = true
+	}
+	at.mark()
+}

@@ -1,0 +1,173 @@
+package account
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/message"
+	"github.com/prow-lookout/lookout/report"
+)
+
+// An Assertion is a failure's message without what assertion libraries put around it.
+type Assertion struct {
+	// Reason is the text that says what went wrong, on one line.
+	Reason finding.Passage
+	// Quote is Reason with as much of the message around it as a quote has room for.
+	Quote finding.Passage
+	// Rest holds the other lines of the message that say anything.
+	Rest []finding.Passage
+}
+
+var (
+	// opening matches what test runners and Gomega put before the text of a line.
+	opening = regexp.MustCompile(`^\s*(?:(?:fail \[[^\]]*\]:|` + ginkgoState + `|(?:##\[error\]\s*)?[\w-]+\.go:\d+:` +
+		`|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) +\d+ [\d:.]+:\s|<(?:<-chan )?[^<>]*>:|Error:\s|Messages:|E\s|#\s)\s*)*`)
+	// preamble matches a line that only announces the reason, or says where it arose.
+	preamble = regexp.MustCompile(`^(?:|[{}\[\]],?|Failed|Expected|Unexpected error:?|Expected success, but got an error:|occurred` +
+		`|(?:Expected error|Received unexpected error):|not to have occurred|to be nil|(?:Timed out|Failed) after [\d.]+s\.` +
+		`|The function passed to \w+ (?:returned the following error|failed at \S+ with):|Error Trace:.*|Test:\s.*|Diff:` +
+		`|Std(?:Out|Err)>|(?:Command )?std(?:out|err):|Test Panicked|In \[[\w ()]+\] at: .*|\S+\.go:\d+|Ginkgo exit error.*` +
+		`|\(in test file .*|thread '.*' panicked at \S+:)$`)
+	// endOfMessage matches the start of a stack, and what else follows a message.
+	endOfMessage = regexp.MustCompile(`^\s*(?:Full Stack Trace|goroutine \d+ \[|There were additional failures|at \S.*:\d+\)?$|stack traceback)`)
+	// heading matches a line that counts the findings that are listed after it.
+	heading = regexp.MustCompile(`^\d+ (?:\(out of \d+\) )?[\w -]+(?::$|too frequently$| state transitions)`)
+)
+
+// reasonLines bounds the lines that are joined to one reason.
+const reasonLines = 6
+
+// Unwrap returns the assertion in a message, which has at least one line.
+func Unwrap(lines []finding.Passage) Assertion {
+	if end := slices.IndexFunc(lines, func(l finding.Passage) bool { return endOfMessage.MatchString(l.Text) }); end > 0 {
+		lines = lines[:end]
+	}
+	telling := tellingLines(lines)
+	if len(telling) == 0 {
+		whole := finding.Join(lines[:min(len(lines), reasonLines)])
+		return Assertion{Reason: withoutOpening(whole), Quote: whole}
+	}
+	at := chooseReason(lines, telling)
+	first := telling[at]
+	last := first
+	for last+1 < len(lines) && last-first+1 < reasonLines && slices.Contains(telling, last+1) && goesOn(lines[first:last+1]) {
+		last++
+	}
+	a := Assertion{Reason: withoutOpening(finding.Join(lines[first : last+1])), Quote: quoteAround(lines, first, last)}
+	// A comparison reads as a sentence from its first word.
+	if from := first - 1; from >= 0 && bodyOf(lines[from]) == "Expected" && !strings.Contains(lines[first].Text, "0x") {
+		a.Reason = withoutOpening(finding.Join(lines[from : last+1]))
+	}
+	for _, i := range telling {
+		if i < first || i > last {
+			a.Rest = append(a.Rest, lines[i])
+		}
+	}
+	return a
+}
+
+func bodyOf(line finding.Passage) string {
+	return strings.TrimSpace(line.Text[len(opening.FindString(line.Text)):])
+}
+
+func withoutOpening(line finding.Passage) finding.Passage {
+	return line.From(len(opening.FindString(line.Text)))
+}
+
+// tellingLines returns the indexes of the lines that are neither preambles nor inside a dumped value.
+func tellingLines(lines []finding.Passage) []int {
+	var telling []int
+	for i := 0; i < len(lines); i++ {
+		body := bodyOf(lines[i])
+		if body == "{" || body == "[" {
+			i = endOfDump(lines, i)
+		} else if !preamble.MatchString(body) {
+			telling = append(telling, i)
+		}
+	}
+	if len(telling) > 0 {
+		return telling
+	}
+	// An older Gomega prints an error only as its fields.
+	for i, line := range lines {
+		if dumpedMessage.MatchString(line.Text) {
+			return []int{i}
+		}
+	}
+	return nil
+}
+
+var dumpedMessage = regexp.MustCompile(`^\s*(?:Message|msg|s): "[^"]`)
+
+// endOfDump returns the index of the line that closes the value which lines[i] opens.
+func endOfDump(lines []finding.Passage, i int) int {
+	indent := indentOf(lines[i].Text)
+	for i++; i < len(lines); i++ {
+		if text := lines[i].Text; strings.TrimSpace(text) != "" && indentOf(text) <= indent {
+			if strings.IndexByte("}]", text[indentOf(text)]) < 0 {
+				return i - 1
+			}
+			break
+		}
+	}
+	return i
+}
+
+// chooseReason returns the index in telling of the line that says most. That is
+// the first, unless it only leads up to one that names an error.
+func chooseReason(lines []finding.Passage, telling []int) int {
+	const reach = 12
+	said := func(i int) message.Chain { return message.Parse(bodyOf(lines[telling[i]])) }
+	first := said(0)
+	text := bodyOf(lines[telling[0]])
+	// A description may come before an error that Gomega has unwrapped.
+	describes := len(telling) > 1 && strings.Contains(lines[telling[1]-1].Text, "| 0x") && said(1).IsSpecific()
+	leadsUp := strings.HasSuffix(text, ":") && len(first) > 0 && isCommandLine(text) || heading.MatchString(text) || first.PassesOn() ||
+		strings.Count(text, " | ") > 2
+	if describes {
+		return 1
+	}
+	if first.IsSpecific() && !leadsUp {
+		return 0
+	}
+	for i := 1; i < min(len(telling), reach); i++ {
+		next := bodyOf(lines[telling[i]])
+		names := said(i).IsSpecific() && !IsCommand(next) && (heading.MatchString(text) || message.SaysFailure(next))
+		if names || strings.HasPrefix(next, "to ") && telling[i] > telling[i-1]+1 {
+			return i
+		}
+	}
+	return 0
+}
+
+func isCommandLine(text string) bool {
+	return strings.Contains(text, " --") || strings.Contains(text, "rror running ")
+}
+
+// goesOn reports whether a reason needs the next line: it says too little, or announces more.
+func goesOn(reason []finding.Passage) bool {
+	last := bodyOf(reason[len(reason)-1])
+	said := message.Parse(withoutOpening(finding.Join(reason)).Text)
+	return strings.HasSuffix(last, ":") || !said.IsSpecific() || strings.HasPrefix(last, "to ") && len(last) < len("to contain substring.")
+}
+
+// quoteAround returns lines[first:last+1] with the lines around them that fit in a quote.
+func quoteAround(lines []finding.Passage, first, last int) finding.Passage {
+	size := func(from, to int) int {
+		return len(strings.Join(strings.Fields(finding.Join(lines[from:to+1]).Text), " "))
+	}
+	if first < 2*reasonLines && size(0, last) <= report.MaxQuote {
+		first = 0
+	}
+	for last+1 < len(lines) && size(first, last+1) <= report.MaxQuote {
+		if next := bodyOf(lines[last+1]); next == "{" || next == "[" || next == "occurred" || strings.HasPrefix(next, "Ginkgo exit") {
+			break
+		}
+		last++
+	}
+	quote := finding.Join(lines[first : last+1])
+	quote.Before, quote.After = finding.InContext(lines, first).Before, finding.InContext(lines, last).After
+	return quote
+}

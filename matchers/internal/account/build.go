@@ -1,0 +1,90 @@
+package account
+
+import (
+	"regexp"
+	"strconv"
+
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+)
+
+var makeRules = []rule{
+	{`^g?make(?:\[(\d+)\])?: \*\*\* \[(?:\S+:\d+: )?([^\]]*)\] `, readMakeError},
+	{`^(?:g?make(?:\[\d+\])?|\S+:\d+): \*\*\* .*  Stop\.$`, givesUp},
+	{`^g?make(?:\[\d+\])?: \[.*\] Error \d+ \(ignored\)`, func(at *cursor) {
+		at.section.excuse(ignored, func(f *Failure) bool { return at.number-f.Line <= shortMessage })
+		at.begin()
+	}},
+}
+
+var makeDepth = regexp.MustCompile(`^g?make\[(\d+)\]`)
+
+// readMakeError reads a target that failed. An outer make passes on an inner
+// one's failure, perhaps long after it if other targets ran beside it.
+func readMakeError(at *cursor) {
+	depth, _ := strconv.Atoi(at.groups[1]) // the outermost has no number
+	target, inner := at.group(2), at.section.last(at.tool)
+	wraps := false
+	if inner != nil && inner.Counts() {
+		if m := makeDepth.FindStringSubmatch(inner.Message[0].Text); m != nil {
+			innerDepth, _ := strconv.Atoi(m[1])
+			wraps = innerDepth > depth
+		}
+	}
+	if !wraps && inner != nil && inner.Name.Text == target.Text {
+		at.section.Retries = keepLatest(at.section.Retries, LineRange{inner.Line - outputLines, inner.Line})
+	}
+	f := at.fail(Exit)
+	f.Name, f.Wraps = target, wraps
+}
+
+// buildToolRules read the closing words of other build tools.
+var buildToolRules = []rule{
+	{`^ninja: build stopped|^FAILED: Build did NOT complete|^rake aborted!|^ERROR: InvocationError\b`, exits},
+	{`^npm (?:ERR!|error) (?:code ELIFECYCLE|Test failed)|^error Command failed with exit code|^\s*ELIFECYCLE\s`, exits},
+	{`^npm (?:ERR!|error) code (E[A-Z\d_]+)$`, readNPMError},
+	{`^CMake Error\b.*:$`, func(at *cursor) { at.fail(Fatal, at.until(unindented, shortMessage)...) }},
+	{`^\[ERROR\] Failed to execute goal `, givesUp},
+	{`^\[ERROR\] COMPILATION ERROR`, func(at *cursor) {
+		if lines := at.until(endOfMavenErrors, 2); len(lines) > 1 {
+			at.fail(Diagnostic).Message = lines[1:]
+		}
+	}},
+	{`^\* What went wrong:$`, func(at *cursor) {
+		if lines := at.until(endOfGradleError, shortMessage); len(lines) > 0 {
+			at.fail(Fatal).Message = lines
+		}
+	}},
+	{`^(?:\[INFO\] )?BUILD FAIL(?:URE|ED)\b`, failsWhole},
+	{`^(?:\[INFO\] )?BUILD SUCCESS`, (*cursor).passSinceMark},
+}
+
+var (
+	unindented       = regexp.MustCompile(`^\S`)
+	endOfMavenErrors = regexp.MustCompile(`^\[INFO\] \d+ error`)
+	endOfGradleError = regexp.MustCompile(`^\* Try:|^\s*$`)
+)
+
+var (
+	npmField      = regexp.MustCompile(`^npm (?:ERR!|error)(?:\s*$| (?:errno|syscall|path|file|dest) )`)
+	endOfNPMError = regexp.MustCompile(`^(?:[^n]|$)`)
+)
+
+// readNPMError takes the first line after the error's fields. The rest is detail and advice.
+func readNPMError(at *cursor) {
+	for _, line := range at.until(endOfNPMError, shortMessage) {
+		if at.groups[1] != "ELIFECYCLE" && !npmField.MatchString(line.Text) {
+			f := at.fail(Fatal)
+			f.Message = []finding.Passage{line}
+			f.Line += len(at.until(endOfNPMError, messageLines))
+			return
+		}
+	}
+}
+
+// imageBuildRules read BuildKit, Buildah, OpenShift's builds and Docker's classic builder.
+var imageBuildRules = []rule{
+	{`^(?:\[\d+/\d+\] )?(?:STEP \d+(?:/\d+)?:|Step \d+/\d+ :) `, (*cursor).begin},
+	{`^ERROR: process ".*" did not complete successfully|^The command '.*' returned a non-zero code`, exits},
+	{`^(?:ERROR: )?failed to (?:solve|build): |^[eE]rror: (?:build error: )?(?:error )?building at STEP|^error: build error: `, givesUp},
+	{`^Successfully (?:built|tagged|pushed) |^Push successful`, (*cursor).passSinceMark},
+}

@@ -1,0 +1,198 @@
+package account
+
+import (
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/prow-lookout/lookout/matchers/internal/message"
+)
+
+// Steps is what ci-operator says about a job's steps. A multi-stage test's steps
+// are named by their pods, TARGET-STEP.
+type Steps struct {
+	// Failed lists the steps that failed, in the order in which they ended.
+	Failed []FailedStep
+	// Blamed lists the pods that ci-operator gave as the reason, in order. It
+	// leaves out observers and the steps that may fail.
+	Blamed []string
+	// Graph lists the failed steps of the graph: builds, imports and whole tests.
+	Graph   []string
+	Targets []string
+	// Releases maps "initial" and "latest" to their versions.
+	Releases map[string]string
+	// Succeeded says that ci-operator reported success.
+	Succeeded bool
+
+	phase string
+}
+
+// A FailedStep is a step of a multi-stage test that failed.
+type FailedStep struct {
+	Pod string
+	// Phase is "pre", "test" or "post", or empty if the log does not say.
+	Phase      string
+	Start, End time.Time
+}
+
+const (
+	// ownLine is how ci-operator starts its own lines. It spells out no level, since
+	// the raw line has colours around that.
+	ownLine = `^\w+\[[^\]]+\] `
+	version = `(\d+\.\d+\.\d+[\w.-]*?)(?:-(?:x86_64|aarch64|ppc64le|s390x|multi))?`
+
+	blamedPodPattern = `"([^" ]+)" pod "([^" ]+)" (?:failed|exceeded the configured timeout)`
+)
+
+var ciOperatorRules = []rule{
+	{ownLine + `Running multi-stage (?:test (\S+)|phase (\w+))`, readPhase},
+	{ownLine + `Logs for container \S+ in pod (\S+):`, func(at *cursor) { at.startSection(at.groups[1]) }},
+	{ownLine + `Step (\S+) succeeded after `, readStepPassed},
+	{ownLine + `Step (\S+) failed after (\w+)`, readStepFailed},
+	{ownLine + `Step phase (\w+) failed after `, readPhaseFailed},
+	{ownLine + `Some steps failed:`, func(at *cursor) { at.startSummary("") }},
+	{`^\s*\* could not run steps: (?:step (\S+) failed)?`, readGraphFailed},
+	{blamedPodPattern, readBlamedPods},
+	{`Reporting job state 'succeeded'`, func(at *cursor) {
+		at.Steps.Succeeded = true
+		at.passWhole()
+	}},
+	{`Resolved release (initial|latest) to \S+:` + version + `\s*$`, readRelease(1, 2)},
+	{`Using explicitly provided pull-spec for release (initial|latest) \(\S+:` + version + `\)`, readRelease(1, 2)},
+	{`Imported release ` + version + ` created at .* to tag release:(initial|latest)`, readRelease(2, 1)},
+}
+
+var prowRules = []rule{
+	{`Process did not finish before \w+ timeout|Entrypoint received interrupt: `, timesOut},
+	{`"wrapped process failed: exit status \d+"`, failsWhole},
+	{`^error: failed to execute wrapped command`, readEntrypointEnd},
+	// The runner script of upstream Kubernetes jobs traces the result before it cleans up.
+	{`^\+ EXIT_VALUE=0$`, (*cursor).passWhole},
+	{`^\+ EXIT_VALUE=[1-9]`, func(at *cursor) {
+		failsWhole(at)
+		at.cleanup()
+	}},
+}
+
+func readPhase(at *cursor) {
+	at.Steps.phase = at.groups[2]
+	if target := at.groups[1]; target != "" {
+		remember(&at.Steps.Targets, target)
+	}
+}
+
+// startSection starts a step's output at this line.
+func (at *cursor) startSection(step string) {
+	at.endSection(at.start, at.number, true)
+	at.section.Step = step
+}
+
+// startSummary starts ci-operator's closing account, of one step if it names one.
+func (at *cursor) startSummary(step string) {
+	at.startSection(step)
+	at.section.Summary = true
+}
+
+// readEntrypointEnd ends a failed step's output. People paste logs from the
+// middle, and services shorten them, so nothing else may part it from the next step's.
+func readEntrypointEnd(at *cursor) {
+	if !at.section.has(func(f *Failure) bool { return f.Kind == End && f.Tool == at.tool }) {
+		failsWhole(at)
+	}
+	if at.section.Step == "" && !at.section.Summary {
+		at.unclaimed = at.endSection(min(at.end+1, len(at.window)), at.number+1, true)
+	}
+}
+
+func readStepPassed(at *cursor) {
+	at.endSection(at.start, at.number, at.section.Step != "")
+	at.unclaimed = nil
+}
+
+// readStepFailed gives the step the output before this line, unless that has said whose it is.
+func readStepFailed(at *cursor) {
+	pod := at.groups[1]
+	isOwn := at.section.Step == "" && at.unclaimed == nil
+	switch {
+	case isOwn:
+		at.section.Step = pod
+	case at.section.Step == "":
+		at.unclaimed.Step = pod
+	}
+	at.endSection(at.start, at.number, at.section.Step != "")
+	at.unclaimed = nil
+
+	step := FailedStep{Pod: pod, Phase: at.Steps.phase}
+	_, step.End = message.Header(at.line.Text)
+	if took, err := time.ParseDuration(at.groups[2]); err == nil && !step.End.IsZero() {
+		step.Start = step.End.Add(-took)
+	}
+	at.Steps.addFailed(step)
+}
+
+func (s *Steps) addFailed(step FailedStep) {
+	if len(s.Failed) < maxNames {
+		s.Failed = append(s.Failed, step)
+	}
+}
+
+func readPhaseFailed(at *cursor) {
+	for i := range at.Steps.Failed {
+		if step := &at.Steps.Failed[i]; step.Phase == "" {
+			step.Phase = at.groups[1]
+		}
+	}
+}
+
+var (
+	blamedPod   = regexp.MustCompile(blamedPodPattern)
+	failedPhase = regexp.MustCompile(`" (pre|test|post) steps failed`)
+)
+
+func readGraphFailed(at *cursor) {
+	if step := at.groups[1]; step != "" {
+		remember(&at.Steps.Graph, step)
+	}
+	if !blamedPod.MatchString(at.line.Text) {
+		at.startSummary("")
+		at.fail(CIError)
+		at.begin()
+	}
+}
+
+func readBlamedPods(at *cursor) {
+	phase := failedPhase.FindStringSubmatch(at.line.Text)
+	for _, m := range blamedPod.FindAllStringSubmatch(at.line.Text, maxSections) {
+		remember(&at.Steps.Targets, m[1])
+		remember(&at.Steps.Blamed, m[2])
+		if phase != nil {
+			at.Steps.addFailed(FailedStep{Pod: m[2], Phase: phase[1]})
+		}
+	}
+	at.startSummary(at.groups[2])
+	// Why a pod failed is in its own output, unless a signature knows ci-operator's words for it.
+	if !strings.Contains(at.line.Text, "ContainerFailed") {
+		at.fail(CIError).Relays = true
+	}
+	at.begin()
+}
+
+func readRelease(nameGroup, versionGroup int) func(*cursor) {
+	return func(at *cursor) {
+		if at.Steps.Releases == nil {
+			at.Steps.Releases = map[string]string{}
+		}
+		at.Steps.Releases[at.groups[nameGroup]] = at.groups[versionGroup]
+	}
+}
+
+// StepName returns the name of a pod's step: the pod's name without its target's.
+func StepName(pod string, targets []string) string {
+	name := pod
+	for _, target := range targets {
+		if rest, ok := strings.CutPrefix(pod, target+"-"); ok && len(rest) < len(name) {
+			name = rest
+		}
+	}
+	return name
+}

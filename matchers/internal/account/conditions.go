@@ -1,0 +1,151 @@
+package account
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+)
+
+// A Condition is what a cluster operator reports of itself, whichever tool passes it on.
+type Condition struct {
+	Operator, Type, Status, Reason string
+	// Line is the line that states it, and Said holds its message, a line for each controller.
+	Line finding.Passage
+	Said []finding.Passage
+	// Interval says that a monitor recorded it during a run. Otherwise it held at the end.
+	Interval bool
+}
+
+// IsBad reports whether the condition says that the operator is failing.
+func (c *Condition) IsBad() bool {
+	return c.Type == "Degraded" && c.Status == "True" || c.Type == "Available" && c.Status == "False"
+}
+
+const (
+	installerCondition = `Cluster operator (?P<operator>[a-z0-9-]+) (?P<type>\w+) is (?P<status>\w+) with (?P<reason>[\w:]*?):(?: |$)`
+	intervalCondition  = `clusteroperator/(?P<operator>[a-z0-9-]+) condition/(?P<type>\w+) ` +
+		`(?:reason/(?P<reason>\S*) status/(?P<status>\w+)|status/(?P<status>\w+)(?: reason/(?P<reason>\S*?):?)?)(?: |$)`
+)
+
+// conditionForms are the ways in which tools print a condition, up to its message.
+var conditionForms = []*regexp.Regexp{
+	regexp.MustCompile(installerCondition),
+	regexp.MustCompile(intervalCondition),
+	// A check of one operator, whose name is in the test's.
+	regexp.MustCompile(`^Operator (?P<type>\w+)=(?P<status>\w+) \((?P<reason>[^)]*)\): `),
+	regexp.MustCompile(`^Operator (?P<bad>degraded|unavailable) \((?P<reason>[^)]*)\): `),
+	// A test's list of the operators that are not ready.
+	regexp.MustCompile(`(?P<operator>[a-z0-9-]+) \((?P<type>Degraded|Available)=(?P<status>\w+) (?P<reason>[\w:]*?): `),
+}
+
+var conditionRules = []rule{
+	{installerCondition, readCondition},
+	{intervalCondition, readCondition},
+}
+
+var (
+	// controllerLine matches a later line of a condition that several controllers share.
+	controllerLine = regexp.MustCompile(`^(?:time="[^"]*" )?(?:level=\w+ msg="?|[A-Z]{4,7} )?\w+(?:Degraded|Available|Progressing): `)
+	// trailingFields matches the end of a logger's quoted message, and the fields after it.
+	trailingFields  = regexp.MustCompile(`"(?: [\w.]+=\S+)+$`)
+	installerPrefix = regexp.MustCompile(installerLine)
+	operatorInName  = regexp.MustCompile(`clusteroperators?/([a-z0-9-]+)|[oO]perator (?:conditions|upgrade|install) ([a-z0-9-]+)$`)
+)
+
+// OperatorIn returns the cluster operator that a test's name is about, or "".
+func OperatorIn(name string) string {
+	if m := operatorInName.FindStringSubmatch(name); m != nil {
+		return cmp.Or(m[1], m[2])
+	}
+	return ""
+}
+
+// readCondition keeps the latest report of each condition.
+func readCondition(at *cursor) {
+	more := at.restOfCondition()
+	c := ParseCondition(at.line.Split(), "")
+	if c == nil || c.Type != "Degraded" && c.Type != "Available" {
+		return
+	}
+	s := at.section
+	isSame := func(f *Failure) bool {
+		return f.Condition != nil && f.Condition.Operator == c.Operator && f.Condition.Type == c.Type
+	}
+	if !c.IsBad() {
+		s.excuse("the operator recovered", isSame)
+		return
+	}
+	s.Failures = slices.DeleteFunc(s.Failures, isSame)
+	c.Said = append(c.Said, more...)
+	at.fail(Report, more...).Condition = c
+}
+
+// conditionLines bounds the lines of one condition's message.
+const conditionLines = 30
+
+// restOfCondition returns the later lines of a condition's message: all up to
+// the next condition if one follows, and else those that a controller marks.
+func (at *cursor) restOfCondition() []finding.Passage {
+	var lines []finding.Passage
+	for line := range at.after() {
+		if conditionForms[0].MatchString(line.Text) {
+			return lines
+		}
+		if len(lines) == conditionLines || !installerPrefix.MatchString(line.Text) && !controllerLine.MatchString(line.Text) {
+			break
+		}
+		lines = append(lines, line)
+	}
+	if end := slices.IndexFunc(lines, func(line finding.Passage) bool { return !controllerLine.MatchString(line.Text) }); end >= 0 {
+		return lines[:end]
+	}
+	return lines
+}
+
+// ParseCondition returns the condition that the first of the lines states, or nil.
+// operator is for the forms that do not name it.
+func ParseCondition(lines []finding.Passage, operator string) *Condition {
+	if len(lines) == 0 {
+		return nil
+	}
+	first := lines[0]
+	if !strings.Contains(first.Text, "perator") && !strings.Contains(first.Text, "=") {
+		return nil
+	}
+	for _, form := range conditionForms {
+		m := form.FindStringSubmatchIndex(first.Text)
+		if m == nil {
+			continue
+		}
+		field := func(name string) string { return string(form.ExpandString(nil, "${"+name+"}", first.Text, m)) }
+		c := &Condition{
+			Operator: cmp.Or(field("operator"), operator), Type: field("type"), Status: field("status"), Reason: field("reason"),
+			Line: first, Interval: form.String() == intervalCondition,
+		}
+		switch field("bad") {
+		case "degraded":
+			c.Type, c.Status = "Degraded", "True"
+		case "unavailable":
+			c.Type, c.Status = "Available", "False"
+		}
+		if c.Operator == "" {
+			return nil
+		}
+		said := first.From(m[1])
+		if fields := trailingFields.FindStringIndex(said.Text); fields != nil {
+			said = said.Slice(0, fields[0])
+		}
+		c.Said = append(c.Said, said)
+		for _, line := range lines[1:] {
+			if !controllerLine.MatchString(line.Text) {
+				break
+			}
+			c.Said = append(c.Said, line)
+		}
+		return c
+	}
+	return nil
+}

@@ -1,0 +1,97 @@
+// Package account reads what tools say about their own failures: which part
+// failed, with what message, and whether the whole passed in the end. It needs
+// no signature. Each format has a reader in a file of its own, and readers.go lists them.
+package account
+
+import (
+	"time"
+
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+)
+
+// A Kind is the kind of thing that a tool reports.
+type Kind int
+
+// The kinds.
+const (
+	// Test is a failed test, and Task a failed task of a playbook.
+	Test Kind = iota
+	Task
+	// Diagnostic is a compiler's or a linter's finding.
+	Diagnostic
+	// Crash is a panic or an uncaught exception.
+	Crash
+	// Fatal is the message with which a program gave up.
+	Fatal
+	// Exit says that a command failed just now, and not why.
+	Exit
+	// End says that the whole job or step failed. Clean-up may lie between the failure and it.
+	End
+	// Timeout says that a time limit or an interrupt ended the job or step.
+	Timeout
+	// Report is the condition of a cluster operator.
+	Report
+	// CIError is ci-operator's own reason for a step's failure.
+	CIError
+)
+
+// A Failure is one tool's account of a part that failed.
+type Failure struct {
+	// Tool is the name of the reader that found it.
+	Tool string
+	Kind Kind
+	// Name is the test, task, target or unit. It may be empty.
+	Name finding.Passage
+	// Suite is the suite or package that a test belongs to.
+	Suite string
+	// Message is what the tool gave as the reason. It is empty only for a test.
+	Message []finding.Passage
+	// Output returns what the part printed before it failed. It may be nil.
+	Output func() []finding.Passage
+	// Line is where it stands in its section, and Since where the command or the test began, as far as that is known.
+	Line, Since int
+	Start, End  time.Time
+
+	// Decides says that it fails the whole, whatever follows.
+	Decides bool
+	// Wraps says that it passes on the failure before it, however far back that is.
+	Wraps bool
+	// Relays says that its message gives no reason, whatever its words.
+	Relays bool
+	// Unconfirmed marks a test whose suite retries at its end, and did not get there.
+	Unconfirmed bool
+	// Monitor marks a test that judges a whole run afterwards.
+	Monitor bool
+	// Excuse says why it does not count, as in "it passed when it was run again".
+	Excuse string
+
+	// Condition is set for a Report.
+	Condition *Condition
+	// Runs is set for a test that a job judged over other jobs' runs.
+	Runs *Runs
+}
+
+// Why a failure does not count.
+const (
+	Flaky     = "the test passed when it was run again"
+	Informing = "the test is informing, and does not fail its suite"
+	ignored   = "the tool ignored the error"
+	survived  = "the tool went on, and passed"
+	repeated  = "it belongs to an earlier attempt"
+	inParent  = "it failed only because a subtest did"
+)
+
+// Counts reports whether the failure has no excuse.
+func (f *Failure) Counts() bool { return f.Excuse == "" }
+
+// An Outcome is how the last attempt ended.
+type Outcome int
+
+// The outcomes.
+const (
+	Unknown Outcome = iota
+	// PassedSoFar says that the last tool to give a verdict passed, and nothing spoke for the whole.
+	PassedSoFar
+	Passed
+	Failed
+)

@@ -1,0 +1,69 @@
+package account
+
+import (
+	"regexp"
+	"strings"
+)
+
+// traceMark is what a shell puts before each command under set -x. Some scripts add their place.
+const traceMark = `\++(?:\([^)]*\): (?:\w+\(\): )?| )`
+
+// retryLines is how many lines before a word of retrying belong to the attempt that failed.
+const retryLines = 30
+
+var shellRules = []rule{
+	{`^` + traceMark + `exit [1-9]\d*$`, func(at *cursor) { at.fail(End) }},
+	{`^exit status [1-9]\d*$|^command terminated with exit code [1-9]`, exits},
+	{`^\S+: line \d+: +\d+ (?:Killed|Segmentation fault|Aborted)\b`, givesUp},
+	{`^\S+: line \d+: \w+: unbound variable`, givesUp},
+	{`^.{0,80}?(?:[rR]etrying|RETRYING|[wW]ill retry|[tT]rying again|[aA]ttempt (?:#?[2-9]|#?\d\d)(?:/\d| of \d|\.\.\.|:|$))`, readRetry},
+	{`^(?:` + traceMark + `|\W{0,8}|\[?INFO\]?:? |.{0,60}\. )(?:` +
+		`(?:Cleaning up|Tearing down|Tear down|Deleting cluster|Destroying cluster|Running cleanup)\b` +
+		`|(?:Collecting|Gathering|Dumping|Exporting|Saving|Archiving|Fetching|Copying) (?:[\w-]+ ){0,2}(?:logs?|artifacts|diagnostics|must-gather|debug)\b` +
+		`|(?:cleanup|teardown|clean_up|gather_\w+|collect_\w+)$)`, (*cursor).cleanup},
+}
+
+func readRetry(at *cursor) {
+	if NotMessage(at.line.Text, 0) == "" {
+		at.retry(at.number - retryLines)
+	}
+}
+
+var (
+	tracedCommand = regexp.MustCompile(`^(?:` + traceMark + `|\$ |\[command\])`)
+	// nameMark matches what stands before the name of a test, a step or a task.
+	nameMark = regexp.MustCompile(`^\s*(?:(?:started|passed|skipped|failed): \(?\d|=== (?:RUN|PAUSE|CONT|NAME)|--- (?:PASS|SKIP|FAIL)` +
+		`|\[(?:PASSED|SKIPPED|PENDING|FAIL)\] \[|STEP:|TASK \[|[✓✔√] |ok \d+ |PASS(?:ED)?\b|\S+::\S+ (?:PASSED|SKIPPED))` +
+		`|\[(?:sig-|bz-|Jira:|Monitor:|It\])`)
+	banner        = regexp.MustCompile(`^\W?[=*#~-]{3,} .* [=*#~-]{3,}\W?\s*$`)
+	markup        = regexp.MustCompile(`^\s*</\w+>\s*$|^\s*<test(?:case|suite)s? `)
+	sourceListing = regexp.MustCompile(`^\s*>? ?\d+ +\||^\s*(?:raise|throw new|echo|printf|assert|return (?:fmt\.|errors\.))\b|^\s*(?:#|//) \S+ `)
+)
+
+// IsCommand reports whether a line is a shell's trace of a command, or one that somebody typed.
+func IsCommand(line string) bool { return tracedCommand.MatchString(line) }
+
+// IsMarkup reports whether a line is only a tag of a JUnit file that was printed.
+func IsMarkup(line string) bool { return markup.MatchString(line) }
+
+// Command returns the command in a line that IsCommand accepts.
+func Command(line string) string {
+	return strings.TrimSpace(line[len(tracedCommand.FindString(line)):])
+}
+
+// NotMessage says why the text at an offset of a line is no message, or returns "".
+func NotMessage(line string, offset int) string {
+	if mark := nameMark.FindStringIndex(line); mark != nil && mark[0] <= offset {
+		return "the words are in the name of a test or a step"
+	}
+	if IsCommand(line) {
+		return "the words are in a command"
+	}
+	if sourceListing.MatchString(line) {
+		return "the words are in source code"
+	}
+	if banner.MatchString(line) || IsMarkup(line) {
+		return "the words are in a heading"
+	}
+	return ""
+}

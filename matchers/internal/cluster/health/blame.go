@@ -1,0 +1,203 @@
+package health
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prow-lookout/lookout/matchers/internal/cluster/snapshot"
+	"github.com/prow-lookout/lookout/matchers/internal/cluster/text"
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+)
+
+// onsetSlack is how much later than its effect a cause may seem to start:
+// conditions flap, and operators wait before they report.
+const onsetSlack = 10 * time.Minute
+
+// An edge reports whether f follows from up.
+type edge func(c *Cluster, f, up *Fault) bool
+
+// edges holds, for each kind of fault, the ways in which it may follow from another, surest first.
+var edges = map[Kind][]edge{
+	Node:     {nodeIsDown, networkPodOnNode, duringBootstrap},
+	Etcd:     {masterIsDown, ownPod},
+	Revision: {nodeIsDown},
+	Pod:      {nodeIsDown, noRoom, ownOperator, foundationIsDown, duringBootstrap},
+	Pool:     {namedNode, nodeInPool},
+	Operator: {namedNode, ownPool, ownRevision, ownPod, ownPart, missingNode, dependency, duringBootstrap},
+	Alert:    {namedNode, sameComponent},
+	Version:  {namedOperator, duringBootstrap},
+}
+
+// blame gives each fault the one that it follows from, if there is one.
+func (c *Cluster) blame() {
+	slices.SortStableFunc(c.Faults, func(a, b *Fault) int { return cmp.Compare(a.Kind, b.Kind) })
+	for _, f := range c.Faults {
+		for _, follows := range edges[f.Kind] {
+			for _, up := range c.Faults {
+				if follows(c, f, up) && !up.descendsFrom(f) && (f.Upstream == nil || c.saysMore(up, f.Upstream)) {
+					f.Upstream = up
+				}
+			}
+			if f.Upstream != nil {
+				break
+			}
+		}
+		c.excuseVersion(f)
+	}
+}
+
+func (c *Cluster) saysMore(a, b *Fault) bool {
+	if (a.Expected == "") != (b.Expected == "") {
+		return a.Expected == ""
+	}
+	return a.Best != nil && (b.Best == nil || finding.Compare(c.Catalogue, a.Best.Signature, b.Best.Signature) > 0)
+}
+
+func (f *Fault) descendsFrom(ancestor *Fault) bool {
+	for ; f != nil; f = f.Upstream {
+		if f == ancestor {
+			return true
+		}
+	}
+	return false
+}
+
+// Root returns the fault that f follows from in the end, which may be f.
+func (f *Fault) Root() *Fault {
+	for f.Upstream != nil {
+		f = f.Upstream
+	}
+	return f
+}
+
+func duringBootstrap(_ *Cluster, f, up *Fault) bool {
+	return up.Kind == Bootstrap && !f.Best.IsSpecific()
+}
+
+func (f *Fault) isNotReady() bool { return f.Kind == Node && f.Condition == "Ready" }
+
+func nodeIsDown(_ *Cluster, f, up *Fault) bool {
+	return up.isNotReady() && f.Node != "" && up.Node == f.Node
+}
+
+// networkPodOnNode: a node has no pod network for as long as its network pod fails.
+func networkPodOnNode(c *Cluster, f, up *Fault) bool {
+	isNetworkPod := up.Kind == Pod && up.Container != "" && c.Catalogue.Operator(up.Component).PodNetwork
+	return isNetworkPod && up.Node == f.Node && f.isNotReady() && strings.Contains(f.Said(), "NetworkPluginNotReady")
+}
+
+// namedNode: the message names a node that is away, or passes on what a node reports.
+func namedNode(_ *Cluster, f, up *Fault) bool {
+	passesOn := f.Component == up.Component
+	return up.Kind == Node && (up.Down || passesOn || up.Condition != "") && text.Mentions(f.Said(), up.Name)
+}
+
+func nodeInPool(c *Cluster, f, up *Fault) bool {
+	return up.Kind == Node && up.OfUpdate && f.Condition != "RenderDegraded" && c.IsMaster(up.Name) == (f.Name == "master")
+}
+
+func ownPool(_ *Cluster, f, up *Fault) bool {
+	return up.Kind == Pool && f.Name == up.Component && (!f.Best.IsCause() || text.Mentions(f.Said(), up.Name))
+}
+
+func ownRevision(_ *Cluster, f, up *Fault) bool {
+	return up.Kind == Revision && (up.Name == f.Name || f.Name == "") && strings.Contains(f.Said(), "NodeInstaller")
+}
+
+// ownPod: an operator's pod is failing, and either that says more than the
+// operator does or neither says much.
+func ownPod(c *Cluster, f, up *Fault) bool {
+	if up.Kind != Pod || !slices.Contains(c.Namespaces(f.Component), up.Namespace) {
+		return false
+	}
+	if f.Best.IsCause() {
+		sameCause := up.Best != nil && up.Best.Signature == f.Best.Signature
+		return sameCause || text.Explains(c.Catalogue, up.Best, f.Best)
+	}
+	return up.Container != "" || up.Best.IsCause() || up.Upstream != nil
+}
+
+// ownPart: something that the operator manages is failing.
+func ownPart(c *Cluster, f, up *Fault) bool {
+	switch up.Kind {
+	case Machine:
+		return slices.Contains(c.Catalogue.Operator(f.Name).Manages, "Machine")
+	case Etcd, Node, Other:
+		return up.Component == f.Name && !f.Best.IsSpecific()
+	default:
+		return false
+	}
+}
+
+// ownOperator: the operator knows why its pod is failing, and the pod does not.
+func ownOperator(_ *Cluster, f, up *Fault) bool {
+	return up.Kind == Operator && up.Name == f.Component && up.Best.IsCause() && !f.Best.IsCause()
+}
+
+// noRoom: a pod that has no node is waiting for one that is away.
+func noRoom(c *Cluster, f, up *Fault) bool {
+	isAway := up.Down && (up.Kind == Node || up.Kind == Machine)
+	return isAway && f.Node == "" && c.Gathered && startsBy(up, f)
+}
+
+func masterIsDown(c *Cluster, f, up *Fault) bool {
+	return !f.Down && up.isNotReady() && c.IsMaster(up.Name)
+}
+
+// missingNode: an operator lacks a replica while a node that would run it is away.
+func missingNode(c *Cluster, f, up *Fault) bool {
+	if up.Kind != Node || !up.Down {
+		return false
+	}
+	operator := c.Catalogue.Operator(f.Name)
+	if onlyDrained := !up.isNotReady(); onlyDrained && (f.Best == nil || operator.OutlastsDrain) {
+		return false
+	}
+	return (c.IsMaster(up.Name) || operator.OnEveryNode) && c.follows(f, up)
+}
+
+func dependency(c *Cluster, f, up *Fault) bool {
+	if up.Kind == Etcd && up.Down {
+		return c.follows(f, up)
+	}
+	return up.Kind == Operator && up.Critical && c.Catalogue.Needs(f.Name, up.Name) && c.follows(f, up)
+}
+
+func foundationIsDown(c *Cluster, f, up *Fault) bool {
+	isFoundation := up.Kind == Operator && c.Catalogue.Operator(up.Name).Foundation
+	return isFoundation && up.Down && c.Catalogue.Needs(f.Component, up.Name) && c.follows(f, up)
+}
+
+// follows reports whether f can be put down to up, which it is known to need.
+func (c *Cluster) follows(f, up *Fault) bool {
+	switch {
+	case !startsBy(up, f):
+		return false
+	case text.Explains(c.Catalogue, up.Root().Best, f.Best) || text.Explains(c.Catalogue, up.Best, f.Best):
+		return true
+	case f.Best.IsSpecific():
+		return false
+	case f.Best != nil:
+		return !f.Best.IsCause() || up.Down
+	}
+	return up.Down
+}
+
+func startsBy(up, f *Fault) bool {
+	return up.Since.IsZero() || f.Since.IsZero() || up.Since.Before(f.Since.Add(onsetSlack))
+}
+
+func sameComponent(_ *Cluster, f, up *Fault) bool {
+	sameNamespace := f.Namespace != "" && up.Namespace == f.Namespace
+	return up.Critical && (sameNamespace || snapshot.IsNamedAfter(f.Namespace, up.Component))
+}
+
+// namedOperator: ClusterVersion fails only because operators do, and names this one.
+func namedOperator(_ *Cluster, f, up *Fault) bool {
+	if f.Condition != "Failing" || up.Kind != Operator || !namesOperator(f.Said(), up.Name) {
+		return false
+	}
+	return strings.Contains(f.Object.Condition(f.Condition).Reason, "ClusterOperator") || !f.Best.IsCause()
+}

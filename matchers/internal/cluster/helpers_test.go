@@ -1,0 +1,40 @@
+package cluster_test
+
+import (
+	"slices"
+
+	"github.com/prow-lookout/lookout/matchers/internal/cluster"
+	"github.com/prow-lookout/lookout/matchers/internal/cluster/pasted"
+	"github.com/prow-lookout/lookout/matchers/internal/cluster/snapshot"
+	"github.com/prow-lookout/lookout/matchers/internal/paste"
+	"github.com/prow-lookout/lookout/matchers/internal/rank"
+	"github.com/prow-lookout/lookout/report"
+)
+
+// A result is a diagnosis once its candidates are ranked.
+type result struct {
+	report.Report
+	// live says which parts of the file "paste" still hold.
+	live pasted.Live
+}
+
+func newCollector() *snapshot.Collector { return snapshot.New(catalogue(), snapshot.Limits{}) }
+
+func addPaste(c *snapshot.Collector, text string) {
+	c.AddPaste("paste", paste.Read("paste", text).Lines)
+}
+
+func diagnose(c *snapshot.Collector, failure cluster.Failure) *result {
+	d := cluster.Diagnose(c.Snapshot(), failure)
+	ranking := rank.Rank(catalogue(), d.Candidates)
+	r := &result{live: d.Live("paste"), Report: report.Report{
+		Verdict: d.Verdict, Causes: ranking.Causes, Symptoms: ranking.Symptoms, Chain: ranking.Chain,
+		Notes: slices.Concat(d.Notes, ranking.Notes), Remarks: d.Remarks,
+	}}
+	var first string
+	if top := r.Top(); top != nil {
+		first = top.Fingerprint
+	}
+	r.Timeline = d.Timeline(first)
+	return r
+}

@@ -1,0 +1,60 @@
+package snapshot
+
+import (
+	"cmp"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prow-lookout/lookout/matchers/internal/cluster/layout"
+	"github.com/prow-lookout/lookout/matchers/internal/cluster/logs"
+	"github.com/prow-lookout/lookout/matchers/internal/timeline"
+)
+
+// bundleTime matches the name of a log bundle, whose journals have no other year.
+var bundleTime = regexp.MustCompile(`log-bundle-(\d{14})`)
+
+// addLog reads a log that starts at the given line of its file.
+func (c *Collector) addLog(s layout.Source, r io.Reader, firstLine int) error {
+	prefilter, err := c.prefilter()
+	if err != nil {
+		return err
+	}
+	l, err := prefilter.Read(s, r, firstLine, c.lineBytes, func(records timeline.Records) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.keep(records)
+	})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if m := bundleTime.FindStringSubmatch(s.Path); m != nil {
+		gathered, _ := time.Parse("20060102150405", m[1]) // zero if it is no time
+		c.advance(timeline.Later(gathered, timeline.IfDated(timeline.Resolve(l.End, gathered))))
+	}
+	if s.Pod != "" && strings.Contains("/"+s.Path, "/namespaces/") {
+		c.advance(timeline.IfDated(l.End)) // the kubelet stamped it, so the gather is no older
+	}
+	if len(l.Series) > 0 || l.Tail.S != "" || s.Bundled {
+		c.keepLog(l)
+	}
+	return err
+}
+
+// keepLog keeps l. When the logs outgrow their room, those that ended first are dropped.
+func (c *Collector) keepLog(l *logs.Log) {
+	c.logs = append(c.logs, l)
+	if c.logBytes += l.Size(); c.logBytes <= MaxLogBytes+MaxLogBytes/4 {
+		return
+	}
+	slices.SortFunc(c.logs, func(a, b *logs.Log) int {
+		return cmp.Or(timeline.Resolve(b.End, c.now).Compare(timeline.Resolve(a.End, c.now)), cmp.Compare(a.Path, b.Path))
+	})
+	c.dropped = true
+	for c.logBytes > MaxLogBytes {
+		last := len(c.logs) - 1
+		c.logBytes -= c.logs[last].Size()
+		c.logs = slices.Delete(c.logs, last, last+1)
+	}
+}

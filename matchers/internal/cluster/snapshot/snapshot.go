@@ -1,0 +1,179 @@
+package snapshot
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prow-lookout/lookout/matchers/internal/cluster/logs"
+	"github.com/prow-lookout/lookout/matchers/internal/cluster/pasted"
+	"github.com/prow-lookout/lookout/matchers/internal/object"
+	"github.com/prow-lookout/lookout/matchers/internal/timeline"
+	"github.com/prow-lookout/lookout/signatures"
+)
+
+// A Snapshot is what has been collected, in an order that does not depend on how it arrived.
+type Snapshot struct {
+	Catalogue *signatures.Catalogue
+	Objects   []*object.Object
+	Operators []*object.Object
+	Warnings  []*object.Event
+	Signals   []Signal
+	Logs      []*logs.Log
+	Pastes    []*pasted.Text
+	// Tests holds the start of each failed test's name and message, and Failures the times at which tests failed.
+	Tests    []string
+	Failures []timeline.Span
+	Marks    []timeline.Mark
+	Changes  []timeline.Change
+	// Now is the latest time that the cluster recorded.
+	Now time.Time
+
+	// Gathered says that some file of a gather was read, and Whole that a text of nothing but objects was.
+	Gathered, Whole bool
+	// Cut says that some of the cluster's state could not be read, and Dropped that there was no room for some logs.
+	Cut, Dropped bool
+
+	byName map[identity]*object.Object
+	// masters holds, by host, whether a node is of the control plane.
+	masters map[string]bool
+}
+
+// Snapshot returns what has been collected so far. More can be added afterwards.
+func (c *Collector) Snapshot() *Snapshot {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := &Snapshot{
+		Catalogue: c.catalogue,
+		Warnings:  slices.Clone(c.warnings.all()),
+		Pastes:    slices.Clone(c.pastes),
+		Tests:     slices.Clone(c.tests.all()),
+		Failures:  slices.Clone(c.failures.all()),
+		Marks:     slices.Clone(c.marks.all()),
+		Changes:   slices.Clone(c.changes.all()),
+		Now:       c.now,
+		Gathered:  c.gathered, Whole: c.whole, Cut: c.cut, Dropped: c.dropped,
+		byName: map[identity]*object.Object{}, masters: map[string]bool{},
+	}
+	s.Logs = slices.SortedFunc(slices.Values(c.logs), func(a, b *logs.Log) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Tail.Line, b.Tail.Line))
+	})
+	s.Signals = slices.SortedFunc(slices.Values(c.signals), func(a, b Signal) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), object.Compare(a.Text, b.Text))
+	})
+	for _, id := range slices.SortedFunc(maps.Keys(c.objects), compareIdentities) {
+		o := c.objects[id]
+		s.Objects = append(s.Objects, o)
+		s.byName[identity{kind: o.Kind, namespace: o.Namespace, name: o.Name}] = o
+		switch o.Kind {
+		case "ClusterOperator":
+			s.Operators = append(s.Operators, o)
+		case "Node":
+			s.masters[timeline.Host(o.Name)] = o.Node.Master
+		}
+	}
+	return s
+}
+
+func compareIdentities(a, b identity) int {
+	return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name), cmp.Compare(a.uid, b.uid))
+}
+
+// Object returns the object of that name, or nil.
+func (s *Snapshot) Object(kind, namespace, name string) *object.Object {
+	return s.byName[identity{kind: kind, namespace: namespace, name: name}]
+}
+
+// Version returns the ClusterVersion, or an object without conditions if none was read.
+func (s *Snapshot) Version() *object.Object {
+	for _, o := range slices.Backward(s.Objects) {
+		if o.Kind == "ClusterVersion" {
+			return o
+		}
+	}
+	return new(object.Object)
+}
+
+// HasOperators reports whether this is a gather of an OpenShift cluster, whose operators speak for its workloads.
+func (s *Snapshot) HasOperators() bool { return s.Gathered && len(s.Operators) > 0 }
+
+// Lasted returns how long ago t was, or 0 if that is unknown.
+func (s *Snapshot) Lasted(t time.Time) time.Duration {
+	if !timeline.Dated(t) || !timeline.Dated(s.Now) {
+		return 0
+	}
+	return s.Now.Sub(t)
+}
+
+// IsMaster reports whether a node is of the control plane.
+func (s *Snapshot) IsMaster(node string) bool {
+	if master, known := s.masters[timeline.Host(node)]; known {
+		return master
+	}
+	return timeline.IsMaster(node)
+}
+
+// SetMaster records that a node whose object was not read is of the control plane.
+func (s *Snapshot) SetMaster(node string) { s.masters[timeline.Host(node)] = true }
+
+// NodeOf returns the node of a pod, or "".
+func (s *Snapshot) NodeOf(namespace, pod string) string {
+	if o := s.Object("Pod", namespace, pod); o != nil {
+		return o.Pod.Node
+	}
+	return ""
+}
+
+// sharedNamespaces are those that many operators list and none runs in.
+var sharedNamespaces = []string{"openshift-config", "openshift-config-managed", "kube-system", "default", "openshift"}
+
+// Namespaces returns those that an operator and its operands run in.
+func (s *Snapshot) Namespaces(operator string) []string {
+	var listed []string
+	if o := s.Object("ClusterOperator", "", operator); o != nil {
+		listed = slices.DeleteFunc(slices.Clone(o.Namespaces), func(n string) bool {
+			return slices.Contains(sharedNamespaces, n) || !IsNamedAfter(n, operator) && s.namesake(n) != ""
+		})
+	}
+	if base := "openshift-" + strings.TrimPrefix(operator, "openshift-"); len(listed) == 0 && operator != "" {
+		listed = []string{base, base + "-operator"}
+	}
+	return append(listed, s.Catalogue.Operator(operator).Namespaces...)
+}
+
+// IsNamedAfter reports whether a namespace has an operator's name.
+func IsNamedAfter(namespace, operator string) bool {
+	bare := strings.TrimSuffix(strings.TrimPrefix(namespace, "openshift-"), "-operator")
+	return bare == strings.TrimPrefix(operator, "openshift-") || strings.TrimPrefix(bare, "cluster-") == operator
+}
+
+// namesake returns the operator that a namespace is named after, or "".
+func (s *Snapshot) namesake(namespace string) string {
+	for _, o := range s.Operators {
+		if IsNamedAfter(namespace, o.Name) {
+			return o.Name
+		}
+	}
+	return ""
+}
+
+// OperatorOf returns the operator that a namespace belongs to, or else the namespace.
+func (s *Snapshot) OperatorOf(namespace string) string {
+	if name := s.namesake(namespace); name != "" {
+		return name
+	}
+	for _, o := range s.Operators {
+		if slices.Contains(o.Namespaces, namespace) && !slices.Contains(sharedNamespaces, namespace) {
+			return o.Name
+		}
+	}
+	listing := s.Catalogue.FindOperator(func(o signatures.Operator) bool { return slices.Contains(o.Namespaces, namespace) })
+	return cmp.Or(listing, namespace)
+}
+
+// Manager returns the operator that reports the faults of a kind of object, or "".
+func (s *Snapshot) Manager(kind string) string {
+	return s.Catalogue.FindOperator(func(o signatures.Operator) bool { return slices.Contains(o.Manages, kind) })
+}

@@ -1,0 +1,151 @@
+package descend
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/account"
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/message"
+	"github.com/prow-lookout/lookout/matchers/internal/rank"
+	"github.com/prow-lookout/lookout/report"
+	"github.com/prow-lookout/lookout/signatures"
+)
+
+// controllers matches the names of the controllers that pass on a line of a condition.
+var controllers = regexp.MustCompile(`^(?:\w*(?:Degraded|Available|Progressing|Conditions): *)+`)
+
+// ownReasonWords is how many significant words a condition's message needs to
+// stand for the failure without the operator's name.
+const ownReasonWords = 5
+
+// FromCondition returns the candidate for an operator's condition. Whichever
+// tool passed the condition on, it has the same title and the same fingerprint.
+func (n Namer) FromCondition(c *account.Condition) rank.Candidate {
+	state := StateOf(c.Type, c.Status)
+	subject := "Operator " + cmp.Or(c.Operator, "of no name") + " is " + state
+	stated := c.Line.QuoteReason(c.Said[0].Said())
+	best, others := n.deepestLine(c)
+	switch said := message.Parse(best.Basis); {
+	case best.IsKnownCause() && !best.Signature.Generic, best.Signature != nil && !best.Generic:
+	case best.Signature == nil && said.Detail() >= ownReasonWords:
+		best.Title = said.After(subject)
+		best.With(rank.Conclusive, message.SaysFailure(said.Reason().String()) && !said.IsTimeout())
+	case best.Signature == nil && len(said) > 0:
+		best.Cause = withIdentity(best.Cause, finding.Named(subject+" "+said.Reason().String(), stated))
+		best.Title, best.Shallow = said.After(subject), !said.IsSpecific()
+	default:
+		// Such a message may be any operator's, so the reason tells this one's failure.
+		said = message.Parse(best.Title)
+		best.Cause = withIdentity(best.Cause, finding.Named(subject+" "+c.Reason, stated))
+		best.Title, best.Signature, best.Cause.Signature, best.Shallow = said.After(subject), nil, "", true
+	}
+	if best.Signature == nil {
+		best.Next = fmt.Sprintf("Read the log of the %s operator.", c.Operator)
+	}
+	finding.Cite(&best.Cause, stated)
+	for _, other := range others[:min(len(others), ownQuotes-1)] {
+		finding.Cite(&best.Cause, other.Evidence[0])
+	}
+	best.Operator, best.WaitsFor = c.Operator, nil
+	best.Component = cmp.Or(best.Component, c.Operator)
+	best.Owner = cmp.Or(best.Owner, n.Catalogue.Owner(c.Operator))
+	best.LedTo = n.namedBy(c.Operator)
+	return best
+}
+
+// Fingerprint returns the fingerprint that a cause with this basis has today. A
+// basis that quotes a whole condition gets that of the condition.
+func (n Namer) Fingerprint(basis string) string {
+	id, line, _ := strings.Cut(basis, "\n")
+	if s := n.Catalogue.Get(id); s != nil && s.Role == signatures.Symptom {
+		if c := account.ParseCondition(finding.Passage{Text: line}.Split(), ""); c != nil && c.IsBad() {
+			return n.FromCondition(c).Fingerprint
+		}
+	}
+	return finding.Fingerprint(n.Catalogue, basis)
+}
+
+// StateOf words a condition, as in "Degraded" and "not Available".
+func StateOf(kind, status string) string {
+	if status == "True" {
+		return kind
+	}
+	return "not " + kind
+}
+
+// withIdentity returns c, told apart from other findings as identity is.
+func withIdentity(c, identity report.Cause) report.Cause {
+	c.Fingerprint, c.Basis, c.Generic = identity.Fingerprint, identity.Basis, false
+	return c
+}
+
+// deepestLine returns the line of a condition's message that says most, and the others. A
+// message that no signature knows goes deeper than a known symptom, and a longer one than a shorter.
+func (n Namer) deepestLine(c *account.Condition) (best rank.Candidate, others []rank.Candidate) {
+	for i, line := range c.Said {
+		said := line.Part(message.WithoutHeader(line.Text))
+		if said.Text == "" {
+			continue
+		}
+		hits := n.hitsIn(c.Said, i)
+		if onlyWraps(line.Text, hits) && len(c.Said) > 1 {
+			continue
+		}
+		next, known := n.fromHits(hits, line, nil)
+		if !known || next.Signature == nil {
+			effects := next.Effects
+			next = fromMessage(said.From(len(controllers.FindString(said.Text))))
+			next.Evidence, next.Effects = []report.Evidence{line.QuoteReason(said.Said())}, effects
+		}
+		if i == 0 && len(c.Line.Text) <= report.MaxQuote {
+			next.Evidence = []report.Evidence{c.Line.Whole()}
+		}
+		others = append(others, next)
+	}
+	if len(others) == 0 {
+		return rank.Candidate{Cause: finding.Named(c.Reason, c.Line.Whole())}, nil
+	}
+	slices.SortStableFunc(others, func(a, b rank.Candidate) int {
+		switch {
+		case n.isDeeper(&a, &b):
+			return -1
+		case n.isDeeper(&b, &a):
+			return 1
+		case a.Signature == nil && b.Signature == nil:
+			return cmp.Compare(weightOfWords(b), weightOfWords(a))
+		}
+		return 0
+	})
+	return others[0], others[1:]
+}
+
+// weightOfWords orders messages that no signature knows: by their detail, with more
+// for one that complains, and for one that is not the end of a known symptom.
+func weightOfWords(c rank.Candidate) int {
+	said := message.Parse(c.Basis)
+	weight := said.Detail()
+	if message.SaysFailure(said.String()) {
+		weight += ownReasonWords
+	}
+	if len(c.Effects) == 0 {
+		weight += ownReasonWords
+	}
+	return weight
+}
+
+// namedBy returns the fingerprints of the messages that only name an operator as failing, as the
+// cluster version operator words them. A run that shows no more than one of those may have this cause.
+func (n Namer) namedBy(operator string) []string {
+	var fingerprints []string
+	for _, state := range []string{"degraded", "not available"} {
+		sentence := finding.Passage{Text: "Cluster operator " + operator + " is " + state}
+		if hit, ok := finding.Best(n.Catalogue, n.Catalogue.Match(sentence.Text)); ok {
+			fingerprints = append(fingerprints, finding.OfHit(hit))
+		}
+	}
+	return fingerprints
+}

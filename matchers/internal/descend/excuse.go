@@ -1,0 +1,67 @@
+package descend
+
+import (
+	"slices"
+
+	"github.com/prow-lookout/lookout/matchers/internal/account"
+	"github.com/prow-lookout/lookout/matchers/internal/rank"
+)
+
+// cleanupLines is how far clean-up reaches after the line that announces it.
+const cleanupLines = 400
+
+// excuseByPlace excuses the offers that stand where nothing can be the cause:
+// before all passed, in an attempt that another followed, or in clean-up after the failure.
+func (f *follower) excuseByPlace() {
+	f.excuse("all passed after it", func(o *offer) bool { return o.line <= f.Survived })
+
+	inRetry := func(o *offer) bool {
+		return slices.ContainsFunc(f.Retries, func(attempt account.LineRange) bool { return attempt.Holds(o.line) })
+	}
+	// Where the last attempt gives no reason, an earlier one's is the best there is.
+	if lastReason := f.lastReason(inRetry); lastReason > 0 {
+		f.excuse("it belongs to an attempt that was followed by another", func(o *offer) bool { return inRetry(o) && o.line < lastReason })
+	}
+
+	for _, at := range f.Cleanups {
+		if f.failedJustBefore(at) {
+			f.excuse("it comes from gathering or clean-up after the failure", func(o *offer) bool {
+				return at <= o.line && o.line-at <= cleanupLines && o.Tie != rank.TimeLimit && o.Tie != rank.CIReason
+			})
+		}
+	}
+}
+
+func (f *follower) excuse(why string, match func(*offer) bool) {
+	for i := range f.offers {
+		if o := &f.offers[i]; o.Excuse == "" && match(o) {
+			o.Excuse = why
+		}
+	}
+}
+
+// givesReason reports whether an offer is on the failure's path and says more than that something failed.
+func (o *offer) givesReason() bool {
+	saysNothing := o.Generic && o.Signature == nil
+	return o.Excuse == "" && o.Tie >= rank.Output && !saysNothing && !o.Has(rank.InfoLevel)
+}
+
+// lastReason returns the line of the last offer that gives a reason, except those that skip accepts, or 0.
+func (f *follower) lastReason(skip func(*offer) bool) int {
+	last := 0
+	for i := range f.offers {
+		if o := &f.offers[i]; o.givesReason() && !skip(o) {
+			last = max(last, o.line)
+		}
+	}
+	return last
+}
+
+// failedJustBefore reports whether a tool gave up, or an error was logged, shortly before a line.
+func (f *follower) failedJustBefore(line int) bool {
+	isJustBefore := func(at int) bool { return at < line && line-at <= account.NearLines }
+	return slices.ContainsFunc(f.offers, func(o offer) bool {
+		isPlain := o.Has(rank.Labelled) || o.origin == fromAccount || o.origin == fromCrash
+		return isPlain && o.Excuse == "" && o.Tie >= rank.Output && isJustBefore(o.line)
+	})
+}

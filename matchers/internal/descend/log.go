@@ -1,0 +1,163 @@
+package descend
+
+import (
+	"io"
+
+	"github.com/prow-lookout/lookout/matchers/internal/account"
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/linerank"
+	"github.com/prow-lookout/lookout/matchers/internal/message"
+	"github.com/prow-lookout/lookout/signatures"
+)
+
+// A Log is what one log offers as the cause of a failure.
+type Log struct {
+	*account.Log
+	sections map[*account.Section]*Section
+}
+
+// Sections returns the log's sections, in order.
+func (l *Log) Sections() []*Section {
+	var all []*Section
+	for _, s := range l.Log.Sections {
+		all = append(all, l.sections[s])
+	}
+	return all
+}
+
+// ReadLog reads a log. The scope's Step names the step that printed it, if that
+// is known. After an error, the Log holds what came before it.
+func (n Namer) ReadLog(r io.Reader, maxLine int) (*Log, error) {
+	o := n.newObserver(nil)
+	log, err := account.Read(account.Source{File: n.Scope.File, Step: n.Scope.Step}, r, maxLine, o)
+	return &Log{log, o.sections}, err
+}
+
+// ReadLines reads a log that was quoted in another file.
+func (n Namer) ReadLines(source account.Source, lines []finding.Passage) *Log {
+	o := n.newObserver(lines)
+	return &Log{account.ReadLines(source, lines, o), o.sections}
+}
+
+// An observer searches the text of each section while the readers find its accounts.
+type observer struct {
+	Namer
+	// lines holds the text, if it came decoded and not from a file.
+	lines []finding.Passage
+	// pasted says that a person pasted the lines, and hasProse that they wrote something around them.
+	pasted, hasProse bool
+
+	sections map[*account.Section]*Section
+	current  *search
+}
+
+// A search is what has been found in the text of one section.
+type search struct {
+	matches []*match
+	byKey   map[matchKey]*match
+	ranker  *linerank.Ranker
+	counts  LineCounts
+}
+
+// A match is the lines of a section that show one known message.
+type match struct {
+	// sample is the line that speaks for them: the last at the gravest level.
+	sample    finding.Passage
+	hits      []signatures.Hit
+	following []finding.Passage
+	level     message.Level
+	// line is where the sample stands in the section.
+	line  int
+	count int
+}
+
+// A matchKey tells known messages apart, and a message from the same words in a name or a command.
+type matchKey struct{ fingerprint, notMessage string }
+
+const (
+	maxMatches = 300
+	// resample is how many lines of one match are looked at closely. After those, each hundredth is.
+	resample   = 20
+	stackLines = 40
+)
+
+func (n Namer) newObserver(lines []finding.Passage) *observer {
+	return &observer{Namer: n, lines: lines, sections: map[*account.Section]*Section{}}
+}
+
+// Text implements account.Observer.
+func (o *observer) Text(block []byte, firstLine int) {
+	if o.current == nil {
+		o.current = &search{byKey: map[matchKey]*match{}, ranker: linerank.New()}
+	}
+	s := o.current
+	if !o.hasProse {
+		defer async(func() { s.ranker.Add(block, firstLine) })() // it costs as much as all the rest
+		s.counts.add(block)
+	}
+	decode := finding.Decode
+	if o.lines != nil {
+		decode = func(line []byte) string { return string(line) }
+	}
+	finding.ScanBlock(o.Catalogue, o.Scope, block, firstLine, decode, o.addMatch)
+}
+
+func (o *observer) addMatch(line *finding.Line) {
+	s := o.current
+	best, ok := finding.Best(o.Catalogue, line.Hits)
+	if !ok || best.Signature.Role == signatures.Wrapper {
+		return
+	}
+	key := matchKey{finding.OfHit(best), account.NotMessage(line.Text, best.Start)}
+	m := s.byKey[key]
+	if m == nil {
+		if len(s.matches) == maxMatches {
+			return
+		}
+		m = &match{level: message.Info}
+		s.byKey[key], s.matches = m, append(s.matches, m)
+	}
+	if m.count++; m.count > resample && m.count%100 != 0 {
+		return
+	}
+	level := message.LevelOf(line.Text)
+	if m.count > 1 && isQuiet(level) && !isQuiet(m.level) {
+		return
+	}
+	m.hits, m.level, m.line = line.Hits, level, line.Line
+	if o.lines != nil {
+		m.sample = finding.InContext(o.lines, line.Line-1)
+		m.following = o.lines[line.Line:min(len(o.lines), line.Line+stackLines)]
+		return
+	}
+	m.sample, m.following = line.WithContext(), nil
+	if best.Signature.WantsFunction() {
+		m.following = line.Following(stackLines)
+	}
+}
+
+// isQuiet reports whether a program says of a line that it is no error.
+func isQuiet(level message.Level) bool { return level == message.Info || level == message.Warning }
+
+// async starts work on another core and returns a function that waits for it. A
+// panic in work comes out of that function, where the caller's recovery sees it.
+func async(work func()) (wait func()) {
+	done := make(chan any, 1)
+	go func() {
+		defer func() { done <- recover() }()
+		work()
+	}()
+	return func() {
+		if p := <-done; p != nil {
+			panic(p)
+		}
+	}
+}
+
+// EndSection implements account.Observer.
+func (o *observer) EndSection(s *account.Section) {
+	if s != nil {
+		o.sections[s] = o.follow(s, o.current)
+	}
+	o.current = nil
+}

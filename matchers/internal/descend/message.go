@@ -1,0 +1,110 @@
+package descend
+
+import (
+	"slices"
+
+	"github.com/prow-lookout/lookout/matchers/internal/account"
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/message"
+	"github.com/prow-lookout/lookout/matchers/internal/rank"
+	"github.com/prow-lookout/lookout/report"
+	"github.com/prow-lookout/lookout/signatures"
+)
+
+// A reading is what a failure's message comes to.
+type reading struct {
+	rank.Candidate
+	// said is the reason in the message's own words.
+	said message.Chain
+	// passesOn says that the reason is not in the message.
+	passesOn bool
+}
+
+const (
+	// messageReach is how many lines of a message are searched for signatures.
+	messageReach = 60
+	// commonReach is how many of them for those that healthy systems also show. Later lines tend to be dumps.
+	commonReach = 12
+)
+
+// read returns what a message of one or more lines says.
+func (n Namer) read(lines []finding.Passage) reading {
+	assertion := account.Unwrap(lines)
+	r := reading{Candidate: fromMessage(assertion.Reason), said: assertion.Reason.Said()}
+	r.Evidence = []report.Evidence{assertion.Quote.QuoteReason(r.said)}
+	reasonHits := n.hitsIn([]finding.Passage{assertion.Reason}, 0)
+	r.passesOn = r.said.PassesOn() || onlyWraps(assertion.Reason.Text, reasonHits)
+	if r.passesOn {
+		r.Shallow, r.Generic = true, true
+	}
+
+	known, others := n.knownIn(lines)
+	isSymptom := func(h signatures.Hit) bool { return h.Signature.Role == signatures.Symptom }
+	switch {
+	case known == nil:
+	case known.IsKnownCause() || known.Signature == nil || slices.ContainsFunc(reasonHits, isSymptom) || r.Shallow:
+		quotes := r.Evidence
+		r.Candidate, r.passesOn = *known, false
+		finding.Cite(&r.Cause, quotes...)
+	default:
+		others = append(others, *known) // the reason is no signature's, and goes deeper than this symptom
+	}
+	for _, other := range others {
+		r.Effects, r.WaitsFor = append(r.Effects, other.Cause), append(r.WaitsFor, other.WaitsFor...)
+	}
+	r.Effects, r.WaitsFor = finding.Distinct(r.Effects, r.Cause), narrowest(r.WaitsFor)
+	n.citeComplaints(&r.Cause, assertion.Rest)
+	return r
+}
+
+// knownIn returns the deepest of the messages among lines that signatures know, or nil, and the symptoms among the others.
+func (n Namer) knownIn(lines []finding.Passage) (best *rank.Candidate, symptoms []rank.Candidate) {
+	var seen []*signatures.Signature
+	for i := range min(len(lines), messageReach) {
+		hits := slices.DeleteFunc(n.hitsIn(lines, i), func(h signatures.Hit) bool {
+			isCommon := h.Signature.Transient || h.Signature.Generic
+			return isCommon && i >= commonReach || slices.Contains(seen, h.Signature)
+		})
+		c, ok := n.fromHits(hits, finding.InContext(lines, i), func() []finding.Passage { return lines[i+1:] })
+		if !ok {
+			continue
+		}
+		for _, h := range hits {
+			seen = append(seen, h.Signature)
+		}
+		if best != nil && n.isDeeper(&c, best) {
+			*best, c = c, *best
+		}
+		if best == nil {
+			best = &c
+		} else if c.Shallow && len(symptoms) < maxEffects {
+			symptoms = append(symptoms, c)
+		}
+	}
+	return best, symptoms
+}
+
+func (n Namer) isDeeper(a, b *rank.Candidate) bool {
+	if a.Signature != nil && b.Signature != nil {
+		if n.Catalogue.Explains(b.Signature.ID, a.Signature.ID) {
+			return false
+		}
+		return n.Catalogue.Explains(a.Signature.ID, b.Signature.ID) || a.SaysMoreThan(b)
+	}
+	return a.SaysMoreThan(b)
+}
+
+// ownQuotes is how many quotes a finding takes from its own message.
+const ownQuotes = 3
+
+// citeComplaints quotes the other lines of a message that speak of a failure.
+func (n Namer) citeComplaints(c *report.Cause, lines []finding.Passage) {
+	for i, line := range lines[:min(len(lines), messageReach)] {
+		if len(c.Evidence) >= ownQuotes {
+			return
+		}
+		if message.SaysFailure(line.Text) && !account.IsCommand(line.Text) && !onlyWraps(line.Text, n.hitsIn(lines, i)) {
+			finding.Cite(c, line.QuoteReason(line.Said()))
+		}
+	}
+}

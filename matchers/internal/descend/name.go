@@ -1,0 +1,163 @@
+// Package descend follows what tools say about a failure down to the message
+// that gives its reason, has the signatures name that message, and hands the
+// ranker candidates with the facts about each.
+package descend
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/account"
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/message"
+	"github.com/prow-lookout/lookout/matchers/internal/rank"
+	"github.com/prow-lookout/lookout/report"
+	"github.com/prow-lookout/lookout/signatures"
+)
+
+// A Namer makes candidates of the messages found in one place.
+type Namer struct {
+	Catalogue *signatures.Catalogue
+	Scope     signatures.Scope
+}
+
+// hitsIn returns the hits in lines[i] that apply here and are in a message.
+func (n Namer) hitsIn(lines []finding.Passage, i int) []signatures.Hit {
+	near := func() string {
+		return finding.JoinLines(lines[max(0, i-signatures.NearLines):min(len(lines), i+1+signatures.NearLines)]).Text
+	}
+	return slices.DeleteFunc(finding.Applying(n.Catalogue.MatchNear(lines[i].Text, near), n.Scope), func(h signatures.Hit) bool {
+		return account.NotMessage(lines[i].Text, h.Start) != ""
+	})
+}
+
+// Name returns the candidate for one message: that of the signature which knows it, or else its own words.
+func (n Namer) Name(p finding.Passage) rank.Candidate {
+	if c, ok := n.fromHits(n.hitsIn([]finding.Passage{p}, 0), p, nil); ok {
+		return c
+	}
+	return fromMessage(p)
+}
+
+func fromMessage(p finding.Passage) rank.Candidate {
+	c := rank.Candidate{Cause: finding.FromMessage(p), Match: message.WithoutHeader(p.Text)}
+	c.Next = "No signature knows this message. Look at what prints it, and at the lines before it."
+	return c
+}
+
+// maxEffects bounds the other signatures of one message that are kept as its effects.
+const maxEffects = 6
+
+// fromHits returns the candidate for a message with hits: its best hit, with the
+// others as its effects. following gives the lines after it, for a crash's stack;
+// it may be nil. It returns false if the hits are only wrappers and noise.
+func (n Namer) fromHits(hits []signatures.Hit, p finding.Passage, following func() []finding.Passage) (rank.Candidate, bool) {
+	best, ok := finding.Best(n.Catalogue, hits)
+	if !ok || best.Signature.Role == signatures.Wrapper {
+		return rank.Candidate{}, false
+	}
+	var frame []report.Evidence
+	if following != nil && best.Signature.WantsFunction() {
+		var function string
+		function, frame = crashedIn(append([]finding.Passage{p.From(best.End)}, following()...))
+		best = finding.WithCapture(best, signatures.FunctionCapture, function)
+	}
+	c := rank.Candidate{Cause: finding.FromHit(n.Catalogue, best, p), Signature: best.Signature, Match: p.Text[best.Start:best.End]}
+	c.Evidence = append(c.Evidence, frame...)
+	isBroad := c.Shallow || best.Signature.Generic
+	if isBroad && goesDeeper(p.Text, hits) {
+		c = n.beyond(c, p)
+	} else if best.Signature.Generic && c.Shallow {
+		c.With(rank.NamesSubject, message.Parse(c.Title).IsSpecific() && hasOwnWords(p.Text, best))
+	}
+	for _, h := range hits {
+		if role := h.Signature.Role; role != signatures.Cause && role != signatures.Symptom {
+			continue
+		}
+		c.WaitsFor = append(c.WaitsFor, awaitedBy(h)...)
+		isListed := slices.ContainsFunc(c.Effects, func(e report.Cause) bool { return e.Signature == h.Signature.ID })
+		if h.Signature != c.Signature && !isListed && len(c.Effects) < maxEffects {
+			c.Effects = append(c.Effects, finding.FromHit(n.Catalogue, h, p))
+		}
+	}
+	c.WaitsFor = narrowest(c.WaitsFor)
+	return c, true
+}
+
+// awaitedBy returns the operators that a hit says the failure waited for.
+func awaitedBy(h signatures.Hit) []string {
+	if names := h.Captures["operator"]; names != "" {
+		return strings.Split(names, ", ")
+	}
+	return h.Signature.WaitsFor
+}
+
+// narrowest drops "any operator" from a list that names some.
+func narrowest(operators []string) []string {
+	named := slices.DeleteFunc(slices.Clone(operators), func(name string) bool { return name == rank.AnyOperator })
+	if len(named) > 0 {
+		return named
+	}
+	return operators
+}
+
+// clauseReach is how far after a match the next clause may begin and still be what the match wraps.
+const clauseReach = 80
+
+// goesDeeper reports whether a message goes on, after all that signatures know of it, to a reason of its own.
+func goesDeeper(text string, hits []signatures.Hit) bool {
+	end := slices.MaxFunc(hits, func(a, b signatures.Hit) int { return cmp.Compare(a.End, b.End) }).End
+	rest, _, _ := strings.Cut(text[max(0, end-len(": ")):], "\n")
+	before, tail, ok := strings.Cut(rest, ": ")
+	if !ok || len(before) > clauseReach || strings.Contains(before, "(") || strings.Contains(before, ". ") {
+		return false // what follows is a remark or a new sentence, and no wrapped error
+	}
+	said := message.Parse(tail)
+	return said.IsSpecific() && !said.PassesOn() && message.SaysFailure(said.String())
+}
+
+// hasOwnWords reports whether a line says anything specific before its hit.
+func hasOwnWords(text string, h signatures.Hit) bool {
+	return message.Parse(text[strings.LastIndexByte(text[:h.Start], '\n')+1 : h.Start]).IsSpecific()
+}
+
+// beyond returns the candidate for a message that goes deeper than the known one that wraps it.
+func (n Namer) beyond(known rank.Candidate, p finding.Passage) rank.Candidate {
+	c := fromMessage(p)
+	c.Component, c.Owner, c.Category, c.Effects = known.Component, known.Owner, known.Category, []report.Cause{known.Cause}
+	return c
+}
+
+// onlyWraps reports whether signatures say that a line means nothing, or only passes on another's error.
+func onlyWraps(line string, hits []signatures.Hit) bool {
+	for _, h := range hits {
+		if h.Signature.Role == signatures.Cause || h.Signature.Role == signatures.Symptom {
+			return false
+		}
+	}
+	isNoise := slices.ContainsFunc(hits, func(h signatures.Hit) bool { return h.Signature.Role == signatures.Noise })
+	return isNoise || len(hits) > 0 && !message.Parse(line[hits[len(hits)-1].End:]).IsSpecific() && !goesDeeper(line, hits)
+}
+
+var (
+	// stackFrame matches a call in a Go stack, outside the standard library, whose import paths have no dot.
+	stackFrame = regexp.MustCompile(`(?:^|\s)(?:[\w-]+(?:\.[\w-]+)+/(?:[\w.-]+/)*([\w%-]+\.[\w.()*\[\]]*\w)|(main\.[\w.()*]*\w))\(`)
+	// recovery matches the frames that only pass a panic on.
+	recovery = regexp.MustCompile(`apimachinery/pkg/util/runtime|/ginkgo|/gomega|controller-runtime/pkg/internal/controller\..*Reconcile\.func`)
+	closure  = regexp.MustCompile(`(?:\.func\d+|\.\d+)+$`)
+)
+
+// crashedIn returns the first function of a stack that is the program's own.
+func crashedIn(stack []finding.Passage) (string, []report.Evidence) {
+	for _, p := range stack {
+		for _, m := range stackFrame.FindAllStringSubmatchIndex(p.Text, 8) {
+			if !recovery.MatchString(p.Text[m[0]:m[1]]) {
+				name := p.Text[max(m[2], m[4]):max(m[3], m[5])]
+				return closure.ReplaceAllString(name, ""), []report.Evidence{p.Quote(m[1]-len(name)-1, m[1])}
+			}
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,200 @@
+package descend
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/account"
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/mask"
+	"github.com/prow-lookout/lookout/matchers/internal/message"
+	"github.com/prow-lookout/lookout/matchers/internal/rank"
+	"github.com/prow-lookout/lookout/signatures"
+)
+
+// An errorLine is a line of some output that speaks of a failure.
+type errorLine struct {
+	rank.Candidate
+	// index is where it stands among the lines, and times how often they hold it.
+	index, times int
+}
+
+const (
+	// maxErrors bounds the error lines of one output that become candidates.
+	maxErrors = 10
+	// errorGap is the most other lines between two errors that are printed together.
+	errorGap = 3
+	// continuationLines bounds the lines after an error that belong to it.
+	continuationLines = 5
+)
+
+// stackLine matches a line of a stack, of a table's head, of a diff or of dumped JSON.
+var stackLine = regexp.MustCompile(`^\s+(?:at \S|File ".*", line |from \S+:\d|/\S+\.go:\d+)|^\S+\(.*\)$|^goroutine \d+ \[` +
+	`|^[A-Z][A-Z -]+\s{2,}[A-Z -]+$|^\s*"[\w.-]+": (?:\[|\{|null|true|false|\d|"",?$)`)
+
+// kindOfLine says whether a line speaks of a failure, and if so whether it only passes one on.
+func (n Namer) kindOfLine(lines []finding.Passage, i int) (isError, wraps bool, hits []signatures.Hit) {
+	text := lines[i].Text
+	if strings.TrimSpace(text) == "" || account.NotMessage(text, len(text)) != "" || stackLine.MatchString(text) {
+		return false, false, nil
+	}
+	if account.ParseCondition(lines[i:i+1], "") != nil {
+		return false, false, nil // its operator's report stands for it
+	}
+	hits = n.hitsIn(lines, i)
+	if len(hits) == 0 && (!message.SaysFailure(text) && message.LevelOf(text) < message.Error || message.IsAdvice(text)) {
+		return false, false, nil
+	}
+	return true, onlyWraps(text, hits) || len(hits) == 0 && isDetail(lines, i), hits
+}
+
+// isDetail reports whether a line has only the level of an error, and goes on with the error before it.
+func isDetail(lines []finding.Passage, i int) bool {
+	if i == 0 || message.SaysFailure(message.Body(lines[i].Text)) || message.LevelOf(lines[i-1].Text) < message.Error {
+		return false
+	}
+	label, _, _ := strings.Cut(lines[i].Text, " ")
+	return strings.HasPrefix(lines[i-1].Text, label) && message.Body(lines[i-1].Text) != ""
+}
+
+// errorsIn returns the error lines nearest to the end of some output, nearest first.
+func (n Namer) errorsIn(lines []finding.Passage, most int) []errorLine {
+	var found []errorLine
+	// The errors that are printed together nearest to the end are found[:nearest].
+	nearest, lastError, inNearest := 0, -1, true
+	for i := len(lines) - 1; i >= 0 && len(found) < most; i-- {
+		isError, wraps, hits := n.kindOfLine(lines, i)
+		if !isError {
+			continue
+		}
+		isLoud := !isQuiet(message.LevelOf(lines[i].Text))
+		if isLoud && nearest > 0 && lastError-i > errorGap+1 {
+			inNearest = false
+		}
+		if isLoud {
+			lastError = i
+		}
+		if wraps {
+			continue
+		}
+		c, ok := n.fromLine(lines, i, hits)
+		if !ok {
+			continue
+		}
+		withLevel(&c, lines[i])
+		c.With(rank.NearestError, isLoud && inNearest)
+		if again := slices.IndexFunc(found, func(e errorLine) bool { return e.Fingerprint == c.Fingerprint }); again >= 0 {
+			found[again].times++
+		} else {
+			found = append(found, errorLine{c, i, 1})
+		}
+		if c.Has(rank.NearestError) {
+			nearest = len(found)
+		}
+	}
+	for i := nearest - 1; i >= 0; i-- {
+		if found[i].Has(rank.NearestError) && !found[i].Generic {
+			found[i].With(rank.OpensErrors, true)
+			break
+		}
+	}
+	return found
+}
+
+// withLevel adds the facts that a line's level gives.
+func withLevel(c *rank.Candidate, line finding.Passage) {
+	level := message.LevelOf(line.Text)
+	c.With(rank.Labelled, level >= message.Error)
+	c.With(rank.InfoLevel, isQuiet(level))
+}
+
+// fromLine returns the candidate for an error at lines[i], with the lines that
+// go on with it. It returns false if they only pass on another's error.
+func (n Namer) fromLine(lines []finding.Passage, i int, hits []signatures.Hit) (rank.Candidate, bool) {
+	line := finding.InContext(lines, i)
+	if c, ok := n.fromHits(hits, line, func() []finding.Passage { return lines[i+1:] }); ok {
+		return c, true
+	}
+	whole := append([]finding.Passage{line}, continuation(lines, i)...)
+	assertion := account.Unwrap(whole)
+	said := assertion.Reason.Said()
+	if said.PassesOn() && !isTimeoutOnly(said) {
+		return rank.Candidate{}, false
+	}
+	c := n.Name(assertion.Reason)
+	if c.Signature != nil {
+		return c, true // the known message was wrapped over these lines
+	}
+	assertion.Quote.Before = line.Before
+	c.Evidence[0] = assertion.Quote.QuoteReason(said)
+	return c, true
+}
+
+func isTimeoutOnly(said message.Chain) bool { return said.Detail() == 0 && said.IsTimeout() }
+
+// continuation returns the lines that go on with the error at lines[i]: those
+// that it announces, and those that are indented below it.
+func continuation(lines []finding.Passage, i int) []finding.Passage {
+	first := lines[i].Text
+	announces := strings.HasSuffix(strings.TrimSpace(first), ":")
+	indent := len(first) - len(strings.TrimLeft(first, " \t"))
+	var more []finding.Passage
+	for _, line := range lines[i+1 : min(len(lines), i+1+continuationLines)] {
+		text := strings.TrimLeft(line.Text, " \t")
+		if text == "" && announces && len(more) == 0 {
+			continue
+		}
+		isBelow := len(line.Text)-len(text) > indent
+		if text == "" || account.IsCommand(text) || stackLine.MatchString(line.Text) || !isBelow && !(announces && len(more) == 0) {
+			break
+		}
+		more = append(more, line)
+	}
+	return more
+}
+
+const (
+	// waitLines is how many of the last lines show what was being waited for.
+	waitLines = 60
+	// waitRepeats is how often a line must come among them, and waitEnd how near the end its last must be.
+	waitRepeats, waitEnd = 3, 12
+)
+
+// awaited returns the message that some output kept repeating until its end.
+func (n Namer) awaited(lines []finding.Passage) (rank.Candidate, bool) {
+	lines = lines[max(0, len(lines)-waitLines):]
+	forms, counts := make([]string, len(lines)), map[string]int{}
+	for i, line := range lines {
+		forms[i] = mask.Text(message.WithoutHeader(line.Text[:min(len(line.Text), 2*messageLength)]))
+		counts[forms[i]]++
+	}
+	var best rank.Candidate
+	found := false
+	for i := len(lines) - 1; i >= max(0, len(lines)-waitEnd); i-- {
+		text := lines[i].Text
+		if counts[forms[i]] < waitRepeats || account.NotMessage(text, len(text)) != "" || stackLine.MatchString(text) {
+			continue
+		}
+		counts[forms[i]] = 0 // it has been looked at
+		hits := n.hitsIn(lines, i)
+		c, known := n.fromHits(hits, finding.InContext(lines, i), nil)
+		if !known {
+			c = fromMessage(finding.InContext(lines, i).From(len(attemptCount.FindString(text))))
+			c.Shallow = c.Shallow || !message.SaysFailure(text)
+		}
+		if isVoid := !known && (c.Generic || onlyWraps(text, hits) || !tellsOfWait(text)); !isVoid && (!found || c.SaysMoreThan(&best)) {
+			best, found = c, true
+		}
+	}
+	best.With(rank.Repeated, true)
+	return best, found
+}
+
+var waitWords = regexp.MustCompile(`(?i)\b(?:wait|still|not |pending|retry|poll|until|status|state|phase)`)
+
+// tellsOfWait reports whether a line says what is missing. Others that are repeated only show that work goes on.
+func tellsOfWait(line string) bool { return message.SaysFailure(line) || waitWords.MatchString(line) }
+
+// attemptCount matches the number of an attempt at the start of a line.
+var attemptCount = regexp.MustCompile(`^[\[(]\d+/\d+[\])] `)

@@ -1,0 +1,124 @@
+package descend
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/account"
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/paste"
+	"github.com/prow-lookout/lookout/matchers/internal/rank"
+	"github.com/prow-lookout/lookout/report"
+	"github.com/prow-lookout/lookout/signatures"
+)
+
+// ReadPaste reads the output that a person has put in a message or a bug. That
+// somebody picked a line out ties it to the failure, unless the text is a whole
+// log after all: one without prose, whose tools say how it ended.
+//
+// paragraphs returns the text with its doubtful line breaks taken out.
+func (n Namer) ReadPaste(file string, text paste.Text, paragraphs func() []finding.Passage) *Log {
+	o := n.newObserver(text.Output)
+	o.pasted, o.hasProse = true, text.IsReport
+	log := &Log{account.ReadLines(account.Source{File: file}, text.Output, o), o.sections}
+	if len(log.sections) == 0 {
+		log.Log.Sections = []*account.Section{{}}
+		log.sections[log.Log.Sections[0]] = &Section{Section: log.Log.Sections[0], picked: true}
+	}
+	last := log.sections[log.Log.Sections[len(log.Log.Sections)-1]]
+	if last.picked && len(log.sections) == 1 {
+		n.offerRewrapped(last, text, paragraphs)
+	}
+	for i := range last.offers {
+		o := &last.offers[i]
+		o.With(rank.PointedOut, o.Excuse == "" && isPointedOut(o.Candidate, text.Prose))
+	}
+	for i, line := range text.Prose {
+		if c, ok := n.fromHits(n.hitsIn(text.Prose, i), line, nil); ok && c.Signature != nil {
+			c.Excuse, c.InProse = "a person wrote these words", true
+			last.offers = append(last.offers, offer{Candidate: c})
+		}
+	}
+	return log
+}
+
+// namesCause matches the words with which people introduce the line that they found at the bottom of a failure.
+var namesCause = regexp.MustCompile(`(?i)root cause|(?:real|actual|underlying) (?:error|cause|problem|reason)`)
+
+// isPointedOut reports whether a person's own words repeat the end of a candidate's message, or introduce it as the cause.
+func isPointedOut(c rank.Candidate, prose []finding.Passage) bool {
+	const introductionLines, lastWords = 4, 6
+	words := strings.Fields(c.Match)
+	ending := strings.Trim(strings.Join(words[max(0, len(words)-lastWords):], " "), `."`)
+	return slices.ContainsFunc(prose, func(line finding.Passage) bool {
+		distance := c.Evidence[0].Line - line.Line
+		introduces := 0 <= distance && distance <= introductionLines && namesCause.MatchString(line.Text)
+		return introduces || distance != 0 && len(words) >= lastWords && strings.Contains(line.Text, ending)
+	})
+}
+
+// maxPicked bounds the error lines of a paste that become candidates. The first ones do.
+const maxPicked = 12
+
+// offerPickedLines offers each error in a paste that no signature knows.
+func (f *follower) offerPickedLines() {
+	lines := f.lines[f.FirstLine-1 : min(len(f.lines), f.LastLine)]
+	offered := 0
+	for i := 0; i < len(lines) && offered < maxPicked; i++ {
+		isError, wraps, hits := f.kindOfLine(lines, i)
+		if !isError || wraps || len(hits) > 0 && hits[0].Signature.Role != signatures.Wrapper {
+			continue
+		}
+		c, ok := f.fromLine(lines, i, hits)
+		if !ok {
+			continue
+		}
+		c.Tie = rank.Pasted
+		withLevel(&c, lines[i])
+		c.With(rank.OpensErrors, offered == 0 && !c.Generic)
+		if offered > 0 && strings.HasPrefix(strings.TrimSpace(lines[i].Text), "Caused by: ") {
+			c.Effects = append(c.Effects, f.offers[len(f.offers)-1].Cause)
+		}
+		f.add(c, fromPerson, f.FirstLine+i, lines[i].Text)
+		offered++
+	}
+}
+
+var withoutBreaks = strings.NewReplacer("\r", "", "\n", "")
+
+// offerRewrapped offers the known messages that were wrapped in a way that left no trace.
+func (n Namer) offerRewrapped(s *Section, text paste.Text, paragraphs func() []finding.Passage) {
+	if len(text.Output) < 2 {
+		return
+	}
+	// Most texts can be seen to hold none without looking for paragraphs.
+	whole := finding.JoinLines(text.Output).Text
+	if len(n.Catalogue.Match(strings.Join(strings.Fields(whole), " ")))+len(n.Catalogue.Match(withoutBreaks.Replace(whole))) == 0 {
+		return
+	}
+	for _, paragraph := range paragraphs() {
+		isInOutput := func(line finding.Passage, h signatures.Hit) bool { return line.Line == paragraph.From(h.Start).Line }
+		hits := slices.DeleteFunc(n.hitsIn([]finding.Passage{paragraph}, 0), func(h signatures.Hit) bool {
+			isWrapped := len(paragraph.Slice(h.Start, h.End).Breaks) > 0
+			isFound := slices.ContainsFunc(s.offers, func(o offer) bool { return covers(o.Candidate, h) })
+			return !isWrapped || isFound || !slices.ContainsFunc(text.Output, func(line finding.Passage) bool { return isInOutput(line, h) })
+		})
+		c, ok := n.fromHits(hits, paragraph, nil)
+		if !ok || c.Signature == nil {
+			continue
+		}
+		c.Tie = rank.Pasted
+		withLevel(&c, paragraph)
+		s.offers = slices.DeleteFunc(s.offers, func(o offer) bool { return o.Signature == c.Signature })
+		s.offers = append(s.offers, offer{Candidate: c, origin: fromPerson})
+	}
+}
+
+// covers reports whether a candidate holds a hit already, or as long a one.
+func covers(c rank.Candidate, h signatures.Hit) bool {
+	if c.Signature == h.Signature {
+		return len(c.Match) >= h.End-h.Start || c.Excuse != "" || c.Operator != ""
+	}
+	return slices.ContainsFunc(c.Effects, func(e report.Cause) bool { return e.Signature == h.Signature.ID })
+}

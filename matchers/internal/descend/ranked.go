@@ -1,0 +1,120 @@
+package descend
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/account"
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/linerank"
+	"github.com/prow-lookout/lookout/matchers/internal/message"
+	"github.com/prow-lookout/lookout/matchers/internal/rank"
+)
+
+const (
+	// rankedLines is how many of the line ranker's lines are offered.
+	rankedLines = 5
+	// rankedAsked leaves some over after wrappers are dropped.
+	rankedAsked = 12
+)
+
+// isNoMessage reports whether a line cannot be the reason for a failure, however it ranks.
+func isNoMessage(line string) bool {
+	// One word with a digit is a value, and may be the rest of a credential that was wrapped.
+	isValue := len(strings.Fields(line)) == 1 && strings.ContainsAny(line, "0123456789")
+	return isValue || account.IsCommand(line) || account.IsMarkup(line) || goFrame.MatchString(line) ||
+		message.WithoutHeader(line) == "" || message.IsAdvice(line)
+}
+
+// goFrame matches a line of a Go stack.
+var goFrame = regexp.MustCompile(`^\s*\S+\.(?:go|s):\d+(?: \+0x.*)?$|^\S+\.\S+\(.*\)$|^created by `)
+
+// offerRankedLines adds the line ranker's opinion to the offers, and offers the lines that only it has picked.
+func (f *follower) offerRankedLines(ranker *linerank.Ranker) {
+	place := 0
+	for _, ranked := range ranker.Best(rankedAsked) {
+		if place == rankedLines {
+			break
+		}
+		c, ok := f.fromRankedLine(ranked)
+		if !ok {
+			continue
+		}
+		fact := rank.RankedLine
+		if place++; place == 1 {
+			fact = rank.TopLine
+		}
+		// The ranker's first choice is as good as an error near the end, if it reads as one.
+		isError := fact == rank.TopLine && ranked.Alarming && !c.Has(rank.InfoLevel) && !f.isOfEarlierCommand(ranked.Number)
+		if isError {
+			c.Tie = rank.Output
+			c.With(rank.Deciding, true)
+			isLate := f.LastLine-ranked.Number <= account.NearLines && f.Outcome == account.Unknown
+			f.endsInError = f.endsInError || isLate && c.Has(rank.Labelled) && !f.followsCleanup(ranked.Number)
+		}
+		if !f.isAccount(ranked.Number) {
+			f.add(c, fromEnd, ranked.Number, ranked.Text)
+		}
+		for i := range f.offers {
+			if o := &f.offers[i]; o.line == ranked.Number || o.Fingerprint == c.Fingerprint {
+				o.With(fact, !o.Has(rank.TopLine))
+			}
+		}
+	}
+}
+
+// isOfEarlierCommand reports whether a line comes before the command that failed, and that command printed an error of its own.
+func (f *follower) isOfEarlierCommand(line int) bool {
+	i := slices.IndexFunc(f.cascades, decides)
+	return i >= 0 && line < f.cascades[i][0].Since &&
+		slices.ContainsFunc(f.offers, func(o offer) bool { return o.givesReason() && o.Has(rank.Deciding) })
+}
+
+// isAccount reports whether a reader has taken a line for a tool's account of a failure.
+func (f *follower) isAccount(line int) bool {
+	return slices.ContainsFunc(f.Failures, func(failure *account.Failure) bool { return failure.Line == line && failure.Kind != account.Test })
+}
+
+func (f *follower) fromRankedLine(ranked linerank.Line) (rank.Candidate, bool) {
+	line := f.passages([]linerank.Context{{Number: ranked.Number, Text: ranked.Text}})[0]
+	for _, before := range ranked.Before {
+		line.Before = append(line.Before, before.Text)
+	}
+	for _, after := range ranked.After {
+		line.After = append(line.After, after.Text)
+	}
+	hits := f.hitsIn([]finding.Passage{line}, 0)
+	if onlyWraps(line.Text, hits) || isNoMessage(line.Text) || account.ParseCondition(line.Split(), "") != nil {
+		return rank.Candidate{}, false
+	}
+	c, known := f.fromHits(hits, line, nil)
+	if !known {
+		c = fromMessage(line)
+		if c.Generic && len(ranked.After) > 0 {
+			c = f.Name(finding.Join(append([]finding.Passage{line}, f.passages(ranked.After)...)))
+		}
+		if c.Signature == nil && message.Parse(c.Basis).PassesOn() {
+			return rank.Candidate{}, false
+		}
+	}
+	c.Tie = rank.Guess
+	withLevel(&c, line)
+	if c.Signature == nil {
+		c.Next = "No tool says why it failed. Read the log around these lines."
+	}
+	return c, true
+}
+
+// passages returns the ranker's lines as they stand in their source.
+func (f *follower) passages(lines []linerank.Context) []finding.Passage {
+	var passages []finding.Passage
+	for _, line := range lines {
+		if f.lines != nil {
+			passages = append(passages, f.lines[line.Number-1])
+		} else {
+			passages = append(passages, finding.Passage{File: f.Scope.File, Line: line.Number, Text: finding.Decode([]byte(line.Text))})
+		}
+	}
+	return passages
+}

@@ -1,0 +1,331 @@
+package descend
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prow-lookout/lookout/matchers/internal/account"
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/message"
+	"github.com/prow-lookout/lookout/matchers/internal/rank"
+	"github.com/prow-lookout/lookout/report"
+	"github.com/prow-lookout/lookout/signatures"
+)
+
+// A Test is what a failed test comes to. It is small, so that thousands can be kept.
+type Test struct {
+	report.Test
+	Suite      string
+	Start, End time.Time
+	Candidate  rank.Candidate
+	// Runs is set for a test that a job judged over other jobs' runs.
+	Runs *account.Runs
+	// NoReason says that neither its message nor its output gives one, as when its program has died.
+	NoReason bool
+	// SharedTitle is its candidate's title without the test's name, for a reason that several tests give.
+	SharedTitle string
+}
+
+const (
+	nameLength, messageLength = 400, 200
+	// nameInTitle and reasonInTitle are how much of a title each is sure to have.
+	nameInTitle, reasonInTitle = 40, 50
+)
+
+// Test returns what a failed test comes to.
+func (n Namer) Test(f *account.Failure) Test {
+	name := finding.Brief(f.Name.Text, nameLength)
+	t := Test{Test: report.Test{Name: name, File: f.Name.File, Line: f.Name.Line}, Suite: f.Suite, Start: f.Start, End: f.End, Runs: f.Runs}
+	byName := n.byName(f, name)
+	switch {
+	case f.Runs != nil:
+		t.Candidate = n.overRuns(f, byName)
+	case len(f.Message) == 0:
+		t.Candidate, t.NoReason = byName, true
+	default:
+		n.readTest(&t, f, byName)
+	}
+
+	c := &t.Candidate
+	if len(f.Message) > 0 {
+		t.Message = finding.Shorten(c.Evidence[0].Text, messageLength)
+	}
+	c.Tie = rank.Account
+	if f.Monitor && f.Runs == nil {
+		c.Tie = rank.Monitor
+	}
+	c.With(rank.Unconfirmed, f.Unconfirmed)
+	if name != "" {
+		c.Tests = []string{name}
+	}
+	if name != "" && c.Fingerprint != byName.Fingerprint {
+		c.LedTo = append(c.LedTo, byName.Fingerprint)
+	}
+	if c.Category == report.Unknown {
+		c.Category = report.Tests
+	}
+	c.Component = cmp.Or(c.Component, account.OperatorIn(name), submatch(namespaceInName, name))
+	c.Owner = cmp.Or(c.Owner, finding.Shorten(submatch(ownerTag, name), message.TitleLength), n.Catalogue.Owner(c.Component))
+	return t
+}
+
+var (
+	ownerTag        = regexp.MustCompile(`\[(?:(?i:jira): ?"?|bz-)([^\]"]+)"?\]`)
+	namespaceInName = regexp.MustCompile(`\bns/([a-z0-9-]+)`)
+	sourceInMessage = regexp.MustCompile(`([\w.-]+\.go:\d+)[\]:]`)
+)
+
+func submatch(re *regexp.Regexp, s string) string {
+	if m := re.FindStringSubmatch(s); m != nil && !strings.EqualFold(m[1], "unknown") {
+		return m[1]
+	}
+	return ""
+}
+
+// byName returns the candidate that says only which test failed. A name describes
+// what must not happen, so no cause is taken from it: only a symptom that was written for a test's name.
+func (n Namer) byName(f *account.Failure, name string) rank.Candidate {
+	hits := slices.DeleteFunc(finding.Applying(n.Catalogue.Match(f.Name.Text), n.Scope), func(h signatures.Hit) bool {
+		isWholeName := h.End-h.Start == len(f.Name.Text)
+		return h.Signature.Role != signatures.Symptom || h.Signature.Category != report.Tests && !isWholeName
+	})
+	c := rank.Candidate{Cause: finding.Named("Test "+message.TestName(name), f.Name.Whole()), Match: name}
+	c.Title = fmt.Sprintf("Test %q failed", message.ShortTestName(name, message.TitleLength-len(`Test "" failed`)))
+	c.Next = "Read the test's own output."
+	if best, ok := finding.Best(n.Catalogue, hits); ok {
+		c.Cause, c.Signature = finding.FromHit(n.Catalogue, best, f.Name), best.Signature
+	}
+	if operator := account.OperatorIn(name); operator != "" {
+		c.WaitsFor = []string{operator}
+	}
+	return c
+}
+
+// readTest follows a test's message, and where that gives no reason its output.
+func (n Namer) readTest(t *Test, f *account.Failure, byName rank.Candidate) {
+	if c, ok := n.conditionIn(f); ok {
+		t.Candidate = c
+		return
+	}
+	r := n.read(f.Message)
+	var output []finding.Passage
+	if f.Output != nil && !r.IsKnownCause() && (r.Shallow || r.said.IsTimeout()) {
+		output = beforeVerdict(f.Output())
+	}
+	deeper, ok := n.reasonInCommand(r, f.Message)
+	if !ok {
+		deeper, ok = n.reasonInOutput(r, output)
+	}
+	if ok {
+		finding.Cite(&deeper.Cause, r.Evidence...)
+		r = reading{Candidate: deeper, said: message.Parse(deeper.Basis)}
+	} else {
+		r.With(rank.Conclusive, isConclusive(r))
+	}
+
+	t.Candidate, t.SharedTitle, t.NoReason = r.Candidate, r.Title, r.passesOn
+	c := &t.Candidate
+	isVague := r.Generic && r.Shallow && !r.Has(rank.NamesSubject)
+	if len(r.WaitsFor) == 0 && r.Shallow {
+		c.WaitsFor = byName.WaitsFor
+	}
+	switch {
+	case t.Name == "":
+	case isVague && byName.Signature != nil:
+		byName.Evidence = r.Evidence
+		t.Candidate, t.SharedTitle = byName, ""
+	case isVague && r.Signature == nil:
+		// Those words could be any test's, so the test's name tells the failure apart.
+		c.Cause = withIdentity(c.Cause, byName.Cause)
+		c.Title, c.Next, t.SharedTitle = vagueTitle(t.Name, r.said, lastStep(output)), nextForTest(f), ""
+	case r.Signature == nil:
+		c.Title, c.Next = testTitle(t.Name, "failed", r.said), nextForTest(f)
+	case r.Signature.Generic && r.Shallow && len(r.WaitsFor) == 0:
+		c.Title = testTitle(t.Name, "failed", message.Parse(r.Title))
+	}
+}
+
+// isConclusive reports whether a message that no signature knows leaves nothing to look for.
+func isConclusive(r reading) bool {
+	const fullReasonWords = 5
+	return r.Signature == nil && !r.passesOn && !r.said.IsTimeout() &&
+		r.said.Reason().Detail() >= fullReasonWords && message.SaysFailure(r.said.Reason().String())
+}
+
+// conditionIn returns the candidate of a test that only passes on an operator's condition.
+func (n Namer) conditionIn(f *account.Failure) (rank.Candidate, bool) {
+	operator := account.OperatorIn(f.Name.Text)
+	for i := range min(len(f.Message), commonReach) {
+		c := account.ParseCondition(slices.Concat(f.Message[i].Split(), f.Message[i+1:]), operator)
+		if c == nil || onlyWraps(c.Line.Text, n.hitsIn(f.Message, i)) {
+			continue
+		}
+		found := n.FromCondition(c)
+		if !c.IsBad() && !c.Interval {
+			// That an operator is still at work is no fault of its own.
+			found.Shallow, found.Operator, found.WaitsFor = true, "", []string{c.Operator}
+		}
+		return found, true
+	}
+	return rank.Candidate{}, false
+}
+
+var (
+	// verdictLine matches where Ginkgo's output turns from the test to its failure, and to clean-up.
+	verdictLine = regexp.MustCompile(`^\s*\[(?:FAILED|INTERRUPTED|TIMEDOUT|PANICKED)\] `)
+	// frameworkStep matches the steps that Kubernetes' test framework takes around every test.
+	frameworkStep = regexp.MustCompile(`^(?:Creating a kubernetes client|Building a namespace|Waiting for (?:a default service account|kube-root-ca)|Destroying namespace)`)
+	stepLine      = regexp.MustCompile(`^\s*STEP: (.*?)(?: @ \S+ \S+| \d\d/\d\d/\d\d \S+)?$`)
+)
+
+func beforeVerdict(output []finding.Passage) []finding.Passage {
+	if end := slices.IndexFunc(output, func(p finding.Passage) bool { return verdictLine.MatchString(p.Text) }); end >= 0 {
+		return output[:end]
+	}
+	return output
+}
+
+// lastStep returns what a Ginkgo spec last said that it was doing, or "".
+func lastStep(output []finding.Passage) string {
+	for _, line := range slices.Backward(output) {
+		if m := stepLine.FindStringSubmatch(line.Text); m != nil && !frameworkStep.MatchString(m[1]) {
+			return finding.Brief(m[1], nameLength)
+		}
+	}
+	return ""
+}
+
+// reasonInCommand returns the error of a command whose output a test has put in its message.
+func (n Namer) reasonInCommand(r reading, lines []finding.Passage) (rank.Candidate, bool) {
+	if !r.passesOn {
+		return rank.Candidate{}, false
+	}
+	for _, e := range n.errorsIn(lines[1:], maxErrors) {
+		if e.Has(rank.OpensErrors) {
+			e.Facts = nil
+			return e.Candidate, true
+		}
+	}
+	return rank.Candidate{}, false
+}
+
+// reasonInOutput returns what a test's output shows where its message does not:
+// the error that it kept logging until it gave up, or the crash of its program.
+func (n Namer) reasonInOutput(r reading, output []finding.Passage) (rank.Candidate, bool) {
+	if r.passesOn {
+		for i := range output {
+			if c, ok := n.crashAt(output, i); ok {
+				return c, true
+			}
+		}
+	}
+	if len(r.WaitsFor) > 0 || !r.said.IsTimeout() && !r.passesOn {
+		return rank.Candidate{}, false // it says what it waited for, or it did not wait
+	}
+	c, ok := n.awaited(output)
+	return c, ok && c.SaysMoreThan(&r.Candidate) && (c.IsKnownCause() || message.SaysFailure(c.Match))
+}
+
+var crashLine = regexp.MustCompile(`^(?:panic: |fatal error: |F\d{4} \d\d:)`)
+
+func (n Namer) crashAt(lines []finding.Passage, i int) (rank.Candidate, bool) {
+	if !crashLine.MatchString(lines[i].Text) {
+		return rank.Candidate{}, false
+	}
+	if c, ok := n.fromHits(n.hitsIn(lines, i), lines[i], func() []finding.Passage { return lines[i+1:] }); ok {
+		return c, true
+	}
+	return fromMessage(lines[i]), true
+}
+
+// testTitle returns a title of a test's name, what became of it, and the reason.
+func testTitle(name, verb string, said message.Chain) string {
+	room := message.TitleLength - len(`Test "" : `) - len(verb)
+	reason := said.Gist().Title(room - nameInTitle)
+	short := message.ShortTestName(name, room-max(len(reason), min(reasonInTitle, len(said.String()))))
+	return said.After(fmt.Sprintf(`Test "%s" %s`, short, verb))
+}
+
+// vagueTitle is testTitle for a message that says next to nothing. The step at which the test failed says more.
+func vagueTitle(name string, said message.Chain, step string) string {
+	switch verb := "failed"; {
+	case step != "" && said.IsTimeout():
+		return testTitle(name, "timed out at step", message.Parse(step))
+	case step != "":
+		return testTitle(name, verb+" at step", message.Parse(step))
+	case said.Detail() == 0 && said.IsTimeout():
+		return testTitle(name, "timed out", nil)
+	case said.Detail() == 0 && !strings.ContainsAny(said.String(), "0123456789"):
+		return testTitle(name, verb, nil)
+	default:
+		return testTitle(name, verb, said)
+	}
+}
+
+func nextForTest(f *account.Failure) string {
+	next := "Read the test's output before this assertion"
+	if where := submatch(sourceInMessage, f.Message[0].Text); where != "" {
+		next += ", and the test at " + finding.Brief(where, message.TitleLength)
+	}
+	return next + "."
+}
+
+// overRuns returns the candidate of a test that a job judged over other jobs'
+// runs. Why it failed is in those runs, so the candidate is shallow.
+func (n Namer) overRuns(f *account.Failure, byName rank.Candidate) rank.Candidate {
+	runs, verdict := f.Runs, f.Message[0]
+	if known, ok := n.fromHits(n.hitsIn(f.Message, 0), verdict, nil); ok && !runs.FailedInMany() && runs.Test == "" {
+		return known // the verdict is about the runs, and not about this test
+	}
+	c := byName
+	total := max(runs.Passed+runs.Failed, 1)
+	name, outcome := finding.Brief(f.Name.Text, nameLength), fmt.Sprintf("failed in %d of %d runs", runs.Failed, total)
+	if runs.Test != "" {
+		name, outcome = finding.Brief(runs.Test, nameLength), "had no pass in "+jobsOf(runs)
+		c.Cause = withIdentity(c.Cause, finding.Named("Test "+message.TestName(name), c.Evidence[0]))
+	}
+	c.Title = fmt.Sprintf(`"%s" %s`, message.ShortTestName(name, message.TitleLength-len(`"" `+outcome)), outcome)
+	if c.Signature != nil && c.Signature.Category == report.Tests {
+		c.Title = message.Chain{outcome}.After(byName.Title)
+	}
+	c.Evidence = []report.Evidence{f.Name.Whole(), verdict.Whole()}
+	c.Next = "Triage a run in which it failed."
+	c.FailureRate = float64(max(runs.Failed, 1)) / float64(total)
+	c.With(rank.NamesOperator, len(c.WaitsFor) > 0)
+	c.WaitsFor = nil
+	return c
+}
+
+var includedJobs = regexp.MustCompile(`including:(\S+)`)
+
+// jobsOf words the jobs among which an analysis looked for a pass.
+func jobsOf(runs *account.Runs) string {
+	const longest = 50
+	jobs := cmp.Or(submatch(includedJobs, runs.Jobs), runs.Jobs, "any job")
+	return message.Shorten(finding.Brief(jobs, nameLength), longest)
+}
+
+// Excused returns the known messages of a test that does not count, each with the excuse.
+func (n Namer) Excused(f *account.Failure) []rank.Candidate {
+	var found []rank.Candidate
+	for i := range min(len(f.Message), ownQuotes) {
+		if c, ok := n.fromHits(n.hitsIn(f.Message, i), f.Message[i], nil); ok {
+			c.Excuse = f.Excuse
+			found = append(found, c)
+		}
+	}
+	return found
+}
+
+// Listed returns a failed test as a report lists it, without following its message.
+func Listed(f *account.Failure) report.Test {
+	test := report.Test{Name: finding.Brief(f.Name.Text, nameLength), File: f.Name.File, Line: f.Name.Line}
+	if len(f.Message) > 0 {
+		test.Message = finding.Brief(f.Message[0].Text, messageLength)
+	}
+	return test
+}

@@ -1,0 +1,139 @@
+// Package message reads one message as a program logged it: its header and
+// level, whether it speaks of a failure, which of its clauses gives the reason,
+// and how it reads as a title. It takes decoded text.
+package message
+
+import (
+	"regexp"
+	"strings"
+	"time"
+)
+
+const (
+	clock    = `\d\d:\d\d:\d\d(?:[.,]\d+)?`
+	isoStamp = `\d{4}[-/]\d\d[-/]\d\d[T ]` + clock + `(?:Z|[+-]\d\d:?\d\d)?`
+	monthDay = `(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) +\d\d? `
+
+	// timeHeader is a part of a header that gives the time, and perhaps the host, but no level.
+	timeHeader = `\s+` +
+		`|\[?` + isoStamp + `\]?:?(?: -)?(?:\s|$)` +
+		`|` + monthDay + clock + `(?: \S+ [\w.@-]+(?:\[\d+\])?:|:)` +
+		`|\[\w{3} ` + monthDay + clock + ` \w+ \d{4}\]` +
+		`|[IW]\d{4} \d\d:\d\d:\d\d\.\d{3}\]` + // Kubernetes' old job runner, whose letter tells only the stream
+		`|time="[^"]*"` +
+		`|std(?:out|err) [FP] `
+	levelHeader = `(?:INFO|WARN|ERRO|FATA|DEBU)\[[^\]]*\]` +
+		`|[IWEF]\d{4} ` + clock + `(?: +\d+ \S+:\d+\])?` +
+		`|INFO: ` +
+		`|level=\w+ msg=`
+
+	// headerBytes is more than any logger's header takes.
+	headerBytes = 300
+)
+
+var (
+	wholeHeader = regexp.MustCompile(`^(?:` + timeHeader + `|` + levelHeader + `)+`)
+	timeOnly    = regexp.MustCompile(`^(?:` + timeHeader + `)+`)
+	fullStamp   = regexp.MustCompile(`\d{4}-\d\d-\d\dT` + clock + `(?:Z|[+-]\d\d:\d\d)`)
+)
+
+// Header returns the length of the time, level and source that a logger put
+// before the message in line, and the time if it is stated in full.
+func Header(line string) (int, time.Time) {
+	header := wholeHeader.FindString(head(line, headerBytes))
+	if len(header) < len("2006-01-02T15:04:05Z") {
+		return len(header), time.Time{}
+	}
+	at, _ := time.Parse(time.RFC3339Nano, fullStamp.FindString(header)) // zero without a stamp
+	return len(header), at.UTC()
+}
+
+// TimeHeader returns the length of the part of the header that comes before the level.
+func TimeHeader(line string) int { return len(timeOnly.FindString(head(line, headerBytes))) }
+
+// WithoutHeader returns a line without its logger's header.
+func WithoutHeader(line string) string {
+	return strings.TrimSpace(line[len(wholeHeader.FindString(head(line, headerBytes))):])
+}
+
+func head(s string, n int) string { return s[:min(len(s), n)] }
+
+var (
+	// label matches the words and marks that only announce a message.
+	label = regexp.MustCompile(`^(?:[\s*>×✗✖❌│|-]+` +
+		`|\[?(?:ERROR|FATAL|CRITICAL|FAILED|FAIL|WARNING|WARN|INFO|DEBUG)\b\]?[:!]?` +
+		`|(?i:error|fatal|err|warning)(?:\[\w+\])?:` +
+		`|(?:##)?\[(?:error|fatal|Fail)\]` +
+		`|fail \[[^\]]*\]:` +
+		`|npm (?:ERR!|error)` +
+		`|(?:Failed|Message|Unhandled Error): ` +
+		`|(?:[a-z_]\w*\.)+(?:exceptions?|errors?)\.` +
+		`|E(?::|  )` +
+		`|\d+\.\d{3} ` + // BuildKit's seconds
+		`|[\w./-]+\.go:\d+:\s` +
+		`)+`)
+	// passedOnKlog matches klog's header, after that of a program which passes the line on.
+	passedOnKlog = regexp.MustCompile(`^(?:\S+ +){1,5}[IWEF]\d{4} ` + clock + ` +\d+ \S+:\d+\] `)
+	// moduleHeader matches the rest of a header of Python's and Java's loggers.
+	moduleHeader = regexp.MustCompile(`^(?:\S+ +){0,3}?(?:ERROR|FATAL|CRITICAL|WARNING|WARN)[ :\t]+(?:[\w.]+\.\w+ +)?(?:\[[^\]]*\] *)*(?:- )?`)
+
+	textField  = regexp.MustCompile(`(?:^|[\s{,])"?(?:msg|message)"?(?:=|: ?)"`)
+	errorField = regexp.MustCompile(`[\s{,]"?(?:err|error)"?(?:=|": ?)"`)
+	// fieldEnd matches a closing quote by what follows it, since decoding has undone the escapes.
+	fieldEnd = regexp.MustCompile(`"(?:\s+"?[\w.-]+"?=|,\s*"[\w.-]+":|\s*\}\s*$|\s*$)`)
+)
+
+// Body returns what a line says: without its header and its label, and with
+// the message and the error of a structured line joined as "message: error".
+func Body(line string) string {
+	text := WithoutHeader(line)
+	if strings.Contains(head(text, headerBytes), ".go:") {
+		text = text[len(passedOnKlog.FindString(head(text, headerBytes))):]
+	}
+	if startsWithTime := TimeHeader(line) > len(clock); startsWithTime || text != "" && isDigit(text[0]) {
+		text = text[len(moduleHeader.FindString(head(text, headerBytes))):]
+	}
+	text = withoutLabel(text)
+	if strings.Contains(text, `"`) {
+		text = withoutLabel(fromFields(text))
+	}
+	return strings.TrimSpace(text)
+}
+
+func withoutLabel(text string) string {
+	return text[len(label.FindString(head(text, headerBytes))):]
+}
+
+// fromFields returns the message and the error of a structured line. Any other text stays as it is.
+func fromFields(text string) string {
+	var said string
+	errorAt := errorField.FindStringIndex(text)
+	switch textAt := textField.FindStringIndex(text); {
+	case textAt != nil && isStructured(text):
+		said = fieldValue(text[textAt[1]:])
+	case text[0] == '"' && fieldEnd.MatchString(text[1:]):
+		said = fieldValue(text[1:])
+	case errorAt != nil && strings.Contains(text[errorAt[0]:errorAt[1]], "="):
+		said = text[:errorAt[0]]
+	case errorAt != nil && strings.Contains(text, "\t{"): // zap's console form
+		said, _, _ = strings.Cut(text, "\t{")
+	default:
+		return text
+	}
+	if errorAt == nil {
+		return said
+	}
+	return strings.TrimRight(said, " .:") + ": " + fieldValue(text[errorAt[1]:])
+}
+
+func isStructured(text string) bool {
+	first, _, _ := strings.Cut(text, " ")
+	return text[0] == '{' || strings.Contains(first, "=")
+}
+
+func fieldValue(rest string) string {
+	if end := fieldEnd.FindStringIndex(rest); end != nil {
+		return rest[:end[0]]
+	}
+	return rest
+}

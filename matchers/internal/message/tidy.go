@@ -1,0 +1,132 @@
+package message
+
+import (
+	"path"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/prow-lookout/lookout/matchers/internal/mask"
+)
+
+// A rewrite replaces a pattern in the texts that hold its hint, which is quicker to look for.
+type rewrite struct {
+	hint    string
+	pattern *regexp.Regexp
+	with    string
+}
+
+// rewrites take out what libraries put around a message, and values that were dumped into it.
+var rewrites = []rewrite{
+	{"<", regexp.MustCompile(`<(?:<-chan )?[\w.*\[\]{} ]+(?: \| [^>]*)?>: ?|%!\w\(<nil>\)|<\*?[\w.\[\]]+>`), ""},
+	{`{"`, regexp.MustCompile(`\{".*?"(?:[mM]essage|detail|msg|error)": ?"([^"]*)".*`), "$1"},
+	{"{", regexp.MustCompile(`[&\w.]*\{(?:".*|[^{}]{30,}(?:\}|$)|.*\{.*)`), ""},
+	{"map[", regexp.MustCompile(`\bmap\[([^\]]*)\]?`), "$1"},
+	{"rpc error", regexp.MustCompile(`rpc error: code = \w+ desc = `), ""},
+	{"rror occurred", regexp.MustCompile(`(?:Internal|\d+) errors? occurred:[\s*]*`), ""},
+	{"from server", regexp.MustCompile(`Error from server(?: \(\w+\))?: `), ""},
+	{`"http`, regexp.MustCompile(`\b(?:Get|Post|Put|Patch|Delete|Head) ("https?://)`), "$1"},
+	{"dial ", regexp.MustCompile(`dial (?:tcp|udp)[46]?:? |connect: `), ""},
+	{"read ", regexp.MustCompile(`read (?:tcp|udp) \S+->|read: `), ""},
+	{"Client.Timeout", regexp.MustCompile(` \(Client\.Timeout exceeded[^)]*\)`), ""},
+	{":", regexp.MustCompile(`(?:\b(?:at|since|from|to):? )?(?:` + isoStamp + `|(?:` + monthDay + `)?\b` + clock + `Z?)(?: \+0000 UTC)?(?: m=\S+)?`), ""},
+	{"[recovered", regexp.MustCompile(` \[recovered[^\]]*\]`), ""},
+	{" at ", regexp.MustCompile(` at [\w.<>]+ \(\S+:\d+:\d+\).*`), ""},
+	{"listen ", regexp.MustCompile(`listen (?:tcp|udp)[46]? `), "listen on "},
+	{"=", regexp.MustCompile(`(?: [\w.-]+=(?:"[^"]*"|\[[^\]]*\]|\S*)){3,}|\blevel=\w+`), ""},
+	{" --", regexp.MustCompile(` --(?:kubeconfig|server|namespace|context)[= ]\S+`), ""},
+}
+
+// leftovers are what is left without sense once values are gone.
+var leftovers = regexp.MustCompile(`\B(?:""|'')\B|\(\s*[,:]?\s*\)|\[\s*,?\s*\]|…|\s(?:at|on|in|to|from|for|with|of|by)\s*(?::\s|$)`)
+
+// tidyReach bounds the text that is tidied. Of a longer one the end is kept, where errors have their reason.
+const tidyReach = 4000
+
+// Tidy returns a message on one line, without what nobody would put in a bug's
+// title: addresses, times, dumped values, source positions and generated names.
+func Tidy(text string) string {
+	if len(text) > tidyReach {
+		text = strings.ToValidUTF8(text[:tidyReach/2]+" "+text[len(text)-tidyReach/2:], "")
+	}
+	text = strings.ReplaceAll(text, "\n", " ")
+	for _, r := range rewrites {
+		if strings.Contains(text, r.hint) {
+			text = r.pattern.ReplaceAllString(text, r.with)
+		}
+	}
+	var kept []string
+	for field := range strings.FieldsSeq(text) {
+		kept = append(kept, tidyField(field))
+	}
+	text = leftovers.ReplaceAllStringFunc(strings.Join(kept, " "), func(gone string) string {
+		if strings.Contains(gone, ": ") {
+			return ": "
+		}
+		return ""
+	})
+	text = WithoutDoubledNode(strings.Join(strings.Fields(text), " "))
+	text = doubledPort.ReplaceAllString(text, "$1")
+	return strings.Trim(punctuation.Replace(text), " :,")
+}
+
+// doubledPort matches the port of an address, after the host that it stands for.
+var doubledPort = regexp.MustCompile(`(:\d+"?|\.[a-z]+"): port \d+`)
+
+var doubledNode = regexp.MustCompile(`(?i)\b(?:node|master|member)[ /:]+"?(a (?:node|master|worker))"?`)
+
+// WithoutDoubledNode mends "node a node", which comes of a generated name after the word for it.
+func WithoutDoubledNode(text string) string {
+	if !strings.Contains(text, "a node") && !strings.Contains(text, "a master") && !strings.Contains(text, "a worker") {
+		return text
+	}
+	return doubledNode.ReplaceAllString(text, "$1")
+}
+
+var punctuation = strings.NewReplacer(" : ", ": ", " , ", ", ")
+
+// tidyField tidies a run of characters between blanks, and keeps the punctuation around it.
+func tidyField(field string) string {
+	const opening, closing = `"'([` + "`", `"'),.:;]` + "`"
+	from := len(field) - len(strings.TrimLeft(field, opening))
+	to := from + len(strings.TrimRight(field[from:], closing))
+	if !strings.ContainsAny(field[from:to], "0123456789/-X") {
+		return field
+	}
+	if key, value, ok := strings.Cut(field[from:to], "="); ok && !strings.Contains(key, "/") {
+		return field[:from] + key + "=" + tidyField(value) + field[to:]
+	}
+	if strings.HasSuffix(field[:from], "[") && strings.Contains(field[from:to], "]:") {
+		from-- // an IPv6 address and its port
+	}
+	return field[:from] + tidyValue(field[from:to]) + field[to:]
+}
+
+var sourcePosition = regexp.MustCompile(`^(.*\.[a-z]{1,4})(?::\d+){1,2}\b`)
+
+// longPath is the length above which only the last part of a path is kept.
+const longPath = 48
+
+func tidyValue(value string) string {
+	if _, address, isURL := strings.Cut(value, "://"); isURL {
+		host, _, _ := strings.Cut(address, "/")
+		return mask.Stable(host)
+	}
+	if d, err := time.ParseDuration(value); err == nil && d >= time.Minute {
+		return Duration(d)
+	}
+	value, _, _ = strings.Cut(value, "@sha256:")
+	if m := sourcePosition.FindStringSubmatch(value); m != nil && mask.IsSourceFile(m[1]) {
+		return path.Base(m[1]) + value[len(m[0]):]
+	}
+	var parts []string
+	for i, part := range strings.Split(value, "/") {
+		if stable := mask.Stable(part); stable != "" || part == "" && i == 0 {
+			parts = append(parts, stable)
+		}
+	}
+	if value = strings.Join(parts, "/"); len(value) > longPath {
+		return parts[len(parts)-1]
+	}
+	return value
+}

@@ -1,0 +1,148 @@
+package paste
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/message"
+)
+
+// A Text is a paste, with what a person wrote apart from what programs did.
+type Text struct {
+	// Lines holds all of it, and Output and Prose the two parts.
+	Lines, Output, Prose []finding.Passage
+	// IsReport says that a person wrote it, and more than a line to introduce the output.
+	IsReport bool
+	// IsRequest says that it asks for a feature, so that any error in it is only an example.
+	IsRequest bool
+}
+
+const (
+	// openingBytes is how much of a text's start shows that a person wrote it.
+	openingBytes = 6 << 10
+	// fewLines is the most lines of bare output that are taken for an excerpt. A longer text is a whole log.
+	fewLines = 100
+)
+
+var (
+	// reportMark matches a block of code, or a heading of a bug's template.
+	reportMark = regexp.MustCompile("(?m)^[> ]*```|\\{(?:code|noformat)[:}]|^h[1-6]\\. |^/kind \\w+" +
+		`|(?i:^\W{0,6}(?:description of (?:the )?problem|steps to reproduce|what happened|describe the bug|how reproducible` +
+		`|(?:actual|expected) (?:results?|behaviou?r)|what (?:did )?you expect))`)
+	// kubectlMark matches what people copy from kubectl and oc.
+	kubectlMark = regexp.MustCompile(`(?m)^(?:\S*[$#] (?:oc|kubectl) |Name:  +\S|\s*(?:status|conditions):$|NAME  +[A-Z])`)
+	requestMark = regexp.MustCompile(`(?im)\bkind[/ ](?:feature|documentation)\b|^\W{0,6}(?:feature request|rfe\b|what would you like to be added` +
+		`|is your feature request|describe the (?:solution|feature) you)|\[(?:rfe|feature(?: request)?)\]`)
+)
+
+// IsReport reports whether a person wrote a text, around any output that it holds.
+func IsReport(text string) bool {
+	opening := text[:min(len(text), openingBytes)]
+	if reportMark.MatchString(opening) {
+		return true
+	}
+	// A whole log may quote a person further down, as in the message of a commit.
+	left := 5
+	if strings.Count(text, "\n") <= fewLines {
+		left = 20
+	}
+	for line := range strings.Lines(opening) {
+		if isPersonal(strings.TrimSpace(line)) {
+			return true
+		}
+		if left--; left == 0 {
+			break
+		}
+	}
+	return false
+}
+
+// IsExcerpt reports whether a text is a piece of output that somebody picked out, and not a whole log.
+func IsExcerpt(text string) bool {
+	return strings.Count(text, "\n") <= fewLines || kubectlMark.MatchString(text[:min(len(text), openingBytes/4)])
+}
+
+// Read restores the lines of a paste and tells its prose from its output.
+func Read(file, text string) Text {
+	lines, fenced := restore(file, text)
+	t := Text{Lines: lines, IsReport: IsReport(text)}
+	// afterOutput says that the line before was output, and this one follows it at once.
+	afterOutput := false
+	for i, line := range lines {
+		afterOutput = afterOutput && line.Line <= lines[i-1].Line+len(lines[i-1].Breaks)+1
+		mayBeProse := t.IsReport || i == 0 && len(lines) > 1 && introduces(line.Text)
+		isOutput := fenced[i] || !mayBeProse || isOutputLine(line.Text, afterOutput)
+		if afterOutput = isOutput && !fenced[i]; isOutput {
+			t.Output = append(t.Output, withoutBackticks(line).Split()...)
+			continue
+		}
+		t.Prose = append(t.Prose, line)
+		// A title mostly quotes what the text then shows in full, or the name of a test.
+		if !heading.MatchString(line.Text) || !slices.Contains(fenced, true) {
+			t.Output = append(t.Output, quotedOutput(line)...)
+		}
+		t.IsRequest = t.IsRequest || requestMark.MatchString(line.Text)
+	}
+	return t
+}
+
+var (
+	personal = regexp.MustCompile(`(?:^|[\s(])(?:I|i (?:am|have|was|get|got|tried|see|use)|[iI]'m|[iI]'ve|I'd|[wW]e|[wW]e're|[wW]e've|[mM]y|[oO]ur|[tT]hanks|[aA]nyone|[hH]i|[hH]ello)(?:[ ,.!]|$)|[a-z]\?$`)
+	heading  = regexp.MustCompile(`^(?:#{1,6} |h[1-6]\. |\*\*.*\*\*:?$|<!--|/[a-z]+ \w|!\[|- \[[ xX]\] )`)
+	// machineMark matches what programs write and people do not.
+	machineMark = regexp.MustCompile(`^(?:\S*[$#] \w|\s{2,}\S|\t|[{\[]["\[\w-]|\+ )` + // a prompt, indentation, JSON, a trace
+		`|^\s*(?:- )?(?:[a-z]+[A-Z]\w+|message|reason|status|type|kind|name): ` + // a field of an object
+		`|\S: \S.*\S: \S|\S {3,}\S|\w=["\w].* [\w.]+=|\.\w+:\d+|0x[0-9a-f]{4}` + // a chain of errors, columns, fields, a source, an address
+		`|^[\w./-]+(?: [\w./"-]+){0,8}: [a-z"]|^[a-z][\w./-]* .*"[^" ]+"`) // an error with its subject
+)
+
+// introduces reports whether a line reads as the sentences with which a person leads up to some output.
+func introduces(line string) bool {
+	return strings.HasSuffix(line, ":") && (strings.Contains(line, ". ") || strings.Contains(line, ", "))
+}
+
+// isPersonal reports whether a line is a person's sentence or a heading, whatever else it holds.
+func isPersonal(line string) bool {
+	header, _ := message.Header(line)
+	if header > 0 || message.LevelOf(line) != message.Unlabelled {
+		return false
+	}
+	own, _, _ := strings.Cut(line, ": ") // the rest may be a message that is being quoted
+	return personal.MatchString(own) && strings.Count(own, " ") >= 2
+}
+
+// isOutputLine reports whether a program wrote a line that stands outside any block of code.
+func isOutputLine(line string, afterOutput bool) bool {
+	trimmed := strings.Trim(line, " \t`")
+	header, _ := message.Header(trimmed)
+	switch {
+	case header > 0:
+		return true
+	case heading.MatchString(trimmed) && !strings.HasPrefix(trimmed, "# oc "), isPersonal(trimmed), strings.Count(trimmed, "`") >= 2:
+		return false
+	case message.LevelOf(trimmed) != message.Unlabelled, machineMark.MatchString(line), strings.HasPrefix(line, "`"):
+		return true
+	}
+	return afterOutput && !strings.HasSuffix(trimmed, ":")
+}
+
+func withoutBackticks(line finding.Passage) finding.Passage {
+	return line.Part(strings.Trim(line.Text, "`"))
+}
+
+// quotation matches output within a sentence: between backticks or quotes, or after a colon.
+var quotation = regexp.MustCompile("`([^`]{20,})`|\\{\\{([^}]{20,})\\}\\}" + `|(?:^|\s)"([^"]{30,})"|[a-z]: +(\S.*\S: .{10,}|(?:[eE]rror|ERROR|FATAL|panic)\b.{10,})`)
+
+// quotedOutput returns the pieces of output that a line of prose quotes.
+func quotedOutput(line finding.Passage) []finding.Passage {
+	var quoted []finding.Passage
+	for _, m := range quotation.FindAllStringSubmatchIndex(line.Text, -1) {
+		piece := line.Slice(max(m[2], m[4], m[6], m[8]), max(m[3], m[5], m[7], m[9]))
+		if strings.Count(piece.Text, " ") >= 3 && !isPersonal(piece.Text) {
+			quoted = append(quoted, piece)
+		}
+	}
+	return quoted
+}

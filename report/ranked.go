@@ -1,0 +1,22 @@
+package report
+
+// A Ranked is a possible cause, and why it stands where it does. The points and
+// the wording are for people to read, and change between versions.
+type Ranked struct {
+	Title string `json:"title"`
+	// Signature is the id of the signature that matched, or "".
+	Signature string `json:"signature,omitempty"`
+	File      string `json:"file"`
+	Line      int    `json:"line"`
+	// Standing says whether it is shown as a cause, and if not, why.
+	Standing string `json:"standing"`
+	// Score is the sum of the Terms. What cannot be the cause has neither.
+	Score float64 `json:"score"`
+	Terms []Term  `json:"terms,omitempty"`
+}
+
+// A Term is a part of a score.
+type Term struct {
+	Points float64 `json:"points"`
+	Reason string  `json:"reason"`
+}
