@@ -23,9 +23,9 @@ type Digest struct {
 
 	Comparison
 	Aborted int `json:"aborted"`
-	// Explained counts the failed runs that have a specific cause.
+	// Explained counts the failed runs whose cause is more than a symptom or a test's name.
 	Explained int `json:"explained"`
-	// Shallow counts those of them whose cause is still a symptom.
+	// Shallow counts the other failed runs that show a specific symptom or test.
 	Shallow int `json:"shallow"`
 	// BugsIndexed is the size of the index in which the groups' bugs were looked for.
 	BugsIndexed int     `json:"bugs_indexed"`

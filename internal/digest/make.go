@@ -124,20 +124,19 @@ func (d *Digest) addRates(p *period) {
 	slices.SortFunc(d.Paths, func(a, b Path) int { return slices.Compare(pathOrder(b.Name), pathOrder(a.Name)) })
 
 	// An aggregator is explained by its own cause, or by that of a child.
-	explained, deep := map[int64]bool{}, map[int64]bool{}
+	hasCause, hasSymptom := map[int64]bool{}, map[int64]bool{}
 	var own []history.Failure
 	for _, f := range p.failures {
-		explained[f.Unit] = explained[f.Unit] || f.Explained
-		deep[f.Unit] = deep[f.Unit] || f.Explained && (!f.Shallow || f.Inferred)
+		hasCause[f.Unit] = hasCause[f.Unit] || f.Explained && !f.Shallow
+		hasSymptom[f.Unit] = hasSymptom[f.Unit] || f.Explained
 		if !f.Child {
 			own = append(own, f)
 		}
 	}
 	for _, f := range own {
-		if explained[f.Unit] {
+		if hasCause[f.Unit] {
 			d.Explained++
-		}
-		if explained[f.Unit] && !deep[f.Unit] {
+		} else if hasSymptom[f.Unit] {
 			d.Shallow++
 		}
 	}

@@ -168,8 +168,10 @@ func (c Comparison) words() string {
 
 func (d *Digest) causes() string {
 	text := fmt.Sprintf("%d%% of the failures are explained", d.PercentExplained())
+	summary, noun := "%s, by %s: %s.", "cause"
 	if d.Shallow > 0 {
-		text += fmt.Sprintf(" (%s only as far as a symptom)", render.Count(d.Shallow, "run"))
+		text += fmt.Sprintf(", and another %d%% show only a symptom or a test's name", percent(d.Shallow, d.Failed))
+		summary, noun = "%s. They fall into %s: %s.", "group"
 	}
 	known := len(d.Groups) - len(d.In(Unexplained))
 	if known == 0 {
@@ -182,7 +184,7 @@ func (d *Digest) causes() string {
 	if n := d.Unfiled(); n > 0 {
 		counts = append(counts, fmt.Sprintf("%d in the product with no bug yet", n))
 	}
-	return fmt.Sprintf("%s, by %s: %s.", text, render.Count(known, "cause"), strings.Join(counts, ", "))
+	return fmt.Sprintf(summary, text, render.Count(known, noun), strings.Join(counts, ", "))
 }
 
 // PhaseWords lists phases, as in "3 before the upgrade, 6 during the upgrade".
@@ -306,7 +308,7 @@ func (g *Group) Facts() []string {
 		facts = append(facts, g.Concentration)
 	}
 	if n := len(slices.DeleteFunc(slices.Clone(g.Runs), func(f history.Failure) bool { return !f.Inferred })); n > 0 {
-		facts = append(facts, render.Count(n, "run")+" matched by symptom")
+		facts = append(facts, render.Count(n, "run")+" with only its symptom")
 	}
 	if g.WeekBefore > 0 {
 		facts = append(facts, render.Count(g.WeekBefore, "run")+" the week before")

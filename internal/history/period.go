@@ -20,7 +20,7 @@ type Failure struct {
 	Phase       report.Phase `json:"phase,omitempty"`
 	// Child says that a recorded aggregated job judged this run.
 	Child bool `json:"child,omitempty"`
-	// Shallow says that its evidence got only as far as a symptom, and Inferred
+	// Shallow says that it shows only a symptom, and Inferred
 	// that it is in its group because other runs show what led to that symptom.
 	Shallow  bool `json:"shallow,omitempty"`
 	Inferred bool `json:"inferred,omitempty"`

@@ -209,7 +209,8 @@ func summarize(r *report.Report) summary {
 	case !failed(r.Run.Result):
 		return summary{}
 	case top != nil:
-		return summary{top.Title, cmp.Or(top.Category, report.Unknown), top.Confidence != report.Low && !top.Generic}
+		isVague := top.Generic && top.Shallow
+		return summary{top.Title, cmp.Or(top.Category, report.Unknown), top.Confidence != report.Low && !isVague}
 	case r.Run.FailedStep != "":
 		return summary{title: "No cause found for step " + r.Run.FailedStep, category: report.Unknown}
 	default:
@@ -248,7 +249,7 @@ func idOfLink(link string) int64 {
 
 func pack(r *report.Report) ([]byte, error) {
 	kept := *r
-	kept.Bugs, kept.Seen = nil, nil
+	kept.Bugs, kept.Seen, kept.Ranking = nil, nil, nil
 	data, err := json.Marshal(kept)
 	if err != nil {
 		return nil, err

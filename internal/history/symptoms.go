@@ -28,7 +28,7 @@ func symptomID(r *report.Report, fingerprint string) int64 {
 	return hash(fingerprint, string(r.Restriction))
 }
 
-// symptomOf returns the symptom that a failed run got as far as, if it found no cause.
+// symptomOf returns the symptom that a failed run shows, if it found no cause.
 func symptomOf(r *report.Report) sql.NullInt64 {
 	top := r.Top()
 	if top == nil || !top.Shallow || top.Generic || !failed(r.Run.Result) {
@@ -90,7 +90,7 @@ func around(t int64) (from, to int64) {
 	return day.Add(-nearby).Unix(), day.Add(Day + nearby).Unix()
 }
 
-// A cohort is the runs of one release and day that got as far as one symptom.
+// A cohort is the runs of one release and day that show only one symptom.
 type cohort struct {
 	symptom, day int64
 	release      string
