@@ -22,6 +22,7 @@ type app struct {
 	configFile   string
 	signatureDir string
 	offline      bool
+	explain      bool
 
 	cfg     *config.Config
 	db      *store.DB
@@ -66,6 +67,7 @@ func (a *app) pipeline(ctx context.Context) (*pipeline.Pipeline, error) {
 	}
 	a.pipe = pipeline.New(pipeline.Parts{
 		Config: a.cfg, Signatures: a.library, History: history.New(a.db, a.library), Bugs: index, Trackers: a.clients, Offline: a.offline,
+		Explain: a.explain,
 	})
 	return a.pipe, nil
 }

@@ -49,6 +49,7 @@ link or key. Each gets a report of its own. Runs are recorded in the database.`,
 		},
 	}
 	cmd.Flags().Var(&format, "format", "text, json (one report a line), markdown, slack, jira or html")
+	cmd.Flags().BoolVar(&a.explain, "explain", false, "show how the possible causes rank, and why a signature that matched is not the cause")
 	return cmd
 }
 

@@ -54,17 +54,13 @@ func Run(r *report.Report) Page {
 		quotes := distinct(top.Evidence)
 		v.Quotes = first(quotes, openQuotes)
 		v.MoreQuotes = quotes[len(v.Quotes):]
-		switch v.Owner = cmp.Or(top.Owner, top.Component); {
-		case top.Confidence == report.Low:
-			v.Claim, v.Owner = "No known cause. Most suspicious", ""
-		case top.Shallow:
-			v.Claim = "Got as far as"
-		default:
-			v.Claim = "Likely cause"
+		v.Claim = render.ClaimLabel(top)
+		if top.Confidence != report.Low {
+			v.Owner = cmp.Or(top.Owner, top.Component)
 		}
 	}
 	v.Findings = []list[report.Cause]{
-		listOf("Other possible causes", others), listOf("Symptoms", r.Symptoms), listOf("Over, or unrelated", r.Notes),
+		listOf("Other possible causes", others), listOf("Symptoms", r.Symptoms), listOf(render.NotesHeading, r.Notes),
 	}
 	v.Tests = []list[report.Test]{listOf("Failed tests", r.FailedTests), listOf("Flaky tests", r.FlakyTests)}
 	return Page{"run", render.Clean(title.String()), v}

@@ -51,6 +51,8 @@ type Parts struct {
 	Trackers   *tracker.Trackers
 	// Offline keeps the pipeline from following any link.
 	Offline bool
+	// Explain gives every report its Ranking.
+	Explain bool
 }
 
 // A Pipeline triages inputs. It is safe for concurrent use, and simultaneous
@@ -105,15 +107,16 @@ func (o Options) allows(r report.Restriction) bool { return o.RecordOnly || o.Cl
 // A collection is the facts of one input, and the way in for its files.
 type collection struct {
 	*matchers.Facts
-	files *unpack.Unpacker
-	gaps  *gaps
+	files   *unpack.Unpacker
+	gaps    *gaps
+	explain bool
 }
 
 func (p *Pipeline) collect(catalogue *signatures.Catalogue, run *report.Run) collection {
 	facts := matchers.NewFacts(catalogue, run, matchers.Limits{
 		LineBytes: int(p.limits.LineBytes), YAMLAliases: p.limits.YAMLAliases, YAMLDepth: p.limits.YAMLDepth, XMLDepth: p.limits.XMLDepth,
 	})
-	c := collection{facts, p.unpacker(facts), new(gaps)}
+	c := collection{facts, p.unpacker(facts), new(gaps), p.parts.Explain}
 	c.files.OnFail = c.gaps.note
 	return c
 }
@@ -128,7 +131,11 @@ func (p *Pipeline) unpacker(sink unpack.Sink) *unpack.Unpacker {
 // judge is Judge, except that only a run's own result can make it healthy when
 // part of it was not read.
 func (c collection) judge(passing ...*matchers.Baseline) *report.Report {
-	r := c.Judge(passing...)
+	judge := c.Judge
+	if c.explain {
+		judge = c.Explain
+	}
+	r := judge(passing...)
 	c.gaps.mark(r.Unread)
 	if r.Verdict == report.Healthy && c.files.Incomplete() && (r.Run == nil || r.Run.Result != report.Success) {
 		r.Verdict = report.Inconclusive
@@ -185,7 +192,7 @@ func clone(r *report.Report) *report.Report {
 			(*causes)[i].Evidence = slices.Clone((*causes)[i].Evidence)
 		}
 	}
-	c.Chain, c.Timeline = slices.Clone(r.Chain), slices.Clone(r.Timeline)
+	c.Chain, c.Timeline, c.Ranking = slices.Clone(r.Chain), slices.Clone(r.Timeline), slices.Clone(r.Ranking)
 	c.FailedTests, c.FlakyTests = slices.Clone(r.FailedTests), slices.Clone(r.FlakyTests)
 	c.Bugs, c.Unread, c.Remarks = slices.Clone(r.Bugs), slices.Clone(r.Unread), slices.Clone(r.Remarks)
 	return &c

@@ -14,8 +14,7 @@ const (
 	detailCauses = 3
 	detailItems  = 5
 	detailEvents = 14
-	// Past this, failed tests are one incident and their names are noise.
-	fewTests = 5
+	detailTests  = 20
 )
 
 // Detail returns what a reader may want after the Summary. It is empty when
@@ -33,13 +32,11 @@ func Detail(r *report.Report) Doc {
 	section(&d, "Other possible causes", others, detailCauses, (*Doc).otherCause)
 	d = append(d, PriorBugs(r)...)
 	section(&d, "Symptoms", r.Symptoms, detailItems, (*Doc).finding)
-	if n := len(r.FailedTests); n > 1 && n <= fewTests {
-		section(&d, "Failed tests", r.FailedTests, fewTests, func(d *Doc, t report.Test) {
-			d.Add(Item, Plain(Clip(testName(t), titleWidth)))
-		})
+	if !isNamedInFull(r) {
+		section(&d, "Failed tests", r.FailedTests, detailTests, func(d *Doc, t report.Test) { d.Add(Item, Plain(t.Name)) })
 	}
 	section(&d, "Timeline (UTC)", episodes(r.Timeline), detailEvents, (*Doc).episode)
-	section(&d, "Over, or unrelated", r.Notes, detailCauses, (*Doc).finding)
+	section(&d, NotesHeading, r.Notes, detailCauses, (*Doc).finding)
 	if reasons := byReason(r.Unread); len(reasons) > summaryUnread {
 		section(&d, "Not read", reasons, detailItems, func(d *Doc, u []report.Unread) { d.Add(Item, unread(u)...) })
 	}
@@ -50,6 +47,15 @@ func Detail(r *report.Report) Doc {
 		d.Add(Aside, Plain(provenance(r)))
 	}
 	return d
+}
+
+// NotesHeading stands above a report's Notes.
+const NotesHeading = "Also seen, but not the cause"
+
+// isNamedInFull reports whether one test failed, and the Summary gives its whole name.
+func isNamedInFull(r *report.Report) bool {
+	holdsName := func(s Span) bool { return strings.Contains(s.Text, r.FailedTests[0].Name) }
+	return len(r.FailedTests) == 1 && slices.ContainsFunc(Summary(r), func(l Line) bool { return slices.ContainsFunc(l.Spans, holdsName) })
 }
 
 // PriorBugs returns the part of the Detail that says why each bug is named.

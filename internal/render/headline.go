@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -17,18 +18,20 @@ func headline(r *report.Report) []Span {
 	if r.Input == "-" {
 		input = Plain("the input")
 	}
-	switch r.Verdict {
-	case report.Failed:
+	switch {
+	case r.Verdict == report.Failed:
 		return []Span{{Text: "Found a failure", Style: Bad}, Plain(" in "), input}
-	case report.Healthy:
+	case r.Verdict == report.Healthy:
 		return []Span{{Text: "Healthy", Style: Good}, Plain(": nothing is wrong now in "), input}
+	case len(r.Causes)+len(r.Unread) == 0 && !r.Partial:
+		return []Span{Bold("No failure is shown"), Plain(" in "), input}
 	default:
 		return []Span{Bold("Cannot tell"), Plain(" what, if anything, is wrong in "), input}
 	}
 }
 
 func runHeadline(run *report.Run, verdict report.Verdict) []Span {
-	spans := []Span{Link(subject(run), run.URL), Plain(" ")}
+	spans := []Span{Link(cmp.Or(Clip(run.Job, titleWidth), "The job"), run.URL), Plain(setting(run) + " ")}
 	switch {
 	case run.Result == report.Success:
 		spans = append(spans, Span{Text: "passed", Style: Good})
@@ -63,25 +66,22 @@ func runHeadline(run *report.Run, verdict report.Verdict) []Span {
 	return spans
 }
 
-// subject names a run by what it tested. Job names are too long to read at a glance.
-func subject(run *report.Run) string {
-	from, to := minor(run.FromVersion), minor(run.ToVersion)
-	name := "Job"
-	switch {
-	case from != "" && to != "" && from != to:
-		name = from + " → " + to + " upgrade job"
-	case from != "":
-		name = from + " upgrade job"
-	case to != "":
-		name = to + " job"
+// setting returns what a job's name does not say about its run, to follow that name.
+func setting(run *report.Run) string {
+	var facts []string
+	if from, to := minor(run.FromVersion), minor(run.ToVersion); from != "" && to != "" && from != to {
+		facts = append(facts, from+" → "+to)
 	}
 	if len(run.Children) > 0 {
-		name += " (aggregate of " + Count(len(run.Children), "run") + ")"
+		facts = append(facts, "aggregate of "+Count(len(run.Children), "run"))
 	}
 	if p := run.Pull; p != nil {
-		name += Plainf(" on %s/%s PR %d", p.Org, p.Repo, p.Number).Text
+		facts = append(facts, fmt.Sprintf("%s/%s PR %d", p.Org, p.Repo, p.Number))
 	}
-	return name
+	if len(facts) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(facts, ", ") + ")"
 }
 
 var minorVersion = regexp.MustCompile(`^v?([1-9]\d?\.\d+)\b`)

@@ -1,7 +1,6 @@
 // Package render lays a report out for a terminal, Slack, Jira and GitHub. The
 // wording is chosen once, as a Doc; each format only spells a Doc in its own
-// markup, and so text from a log or a bug stays text in all of them. Of ours
-// it imports only report.
+// markup, and so text from a log or a bug stays text in all of them.
 package render
 
 import (
@@ -80,10 +79,10 @@ func Jira(r *report.Report) string { return whole(r).Jira() }
 // Slack returns r as a short message and a second one for its thread. The
 // second is nil when the first says all there is.
 func Slack(r *report.Report) (summary SlackMessage, detail *SlackMessage) {
-	if d := Detail(r); len(d) > 0 {
+	if d := append(Detail(r), Ranking(r)...); len(d) > 0 {
 		detail = new(d.Slack())
 	}
 	return Summary(r).Slack(), detail
 }
 
-func whole(r *report.Report) Doc { return append(Summary(r), Detail(r)...) }
+func whole(r *report.Report) Doc { return slices.Concat(Summary(r), Detail(r), Ranking(r)) }

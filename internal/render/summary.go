@@ -34,8 +34,8 @@ func Summary(r *report.Report) Doc {
 	d.seen(r)
 	d.next(r.Top())
 	d.caveats(r)
-	if run := r.Run; run != nil && run.Job != "" {
-		d.Add(Aside, Link(strings.TrimSpace(Clip(run.Job, titleWidth)+" "+run.BuildID), run.URL))
+	if run := r.Run; run != nil && run.BuildID != "" {
+		d.Add(Aside, Link("Run "+run.BuildID, run.URL))
 	}
 	return d
 }
@@ -43,14 +43,21 @@ func Summary(r *report.Report) Doc {
 // Claim returns what a cause says, worded to its confidence.
 func Claim(c *report.Cause) []Span {
 	title := Plain(" " + Clip(c.Title, titleWidth))
-	switch {
-	case c.Confidence == report.Low:
-		return []Span{Bold("No clear cause."), Plain(" Most suspicious:"), title}
-	case c.Shallow:
-		return []Span{Bold("Got as far as:"), title}
-	default:
-		return []Span{Bold(fmt.Sprintf("Likely cause (%s):", c.Confidence)), title}
+	if c.Confidence == report.Low || c.Shallow {
+		return []Span{Bold(ClaimLabel(c) + ":"), title}
 	}
+	return []Span{Bold(fmt.Sprintf("%s (%s):", ClaimLabel(c), c.Confidence)), title}
+}
+
+// ClaimLabel says how much of an answer a cause is.
+func ClaimLabel(c *report.Cause) string {
+	switch {
+	case c.Shallow:
+		return "Symptom, with no cause found"
+	case c.Confidence == report.Low:
+		return "No clear cause. Best guess"
+	}
+	return "Likely cause"
 }
 
 // Evidence returns a quote with its file and line, linked to the file.
@@ -87,12 +94,12 @@ func (d *Doc) cause(r *report.Report) {
 	case top == nil:
 	case top.Confidence == report.Low && len(top.Evidence) > 0:
 		quotes, _ := suspects(r)
-		intro := " The most suspicious lines:"
+		intro := " These lines may be related:"
+		if len(quotes) == 1 {
+			intro = " This line may be related:"
+		}
 		if top.Signature != "" {
 			intro = " " + stop("Perhaps: "+Clip(top.Title, titleWidth)) + intro
-		}
-		if len(quotes) == 1 {
-			intro = strings.TrimSuffix(intro, "s:") + ":"
 		}
 		d.Add(Sentence, Bold("No clear cause."), Plain(intro))
 		for _, e := range quotes {
@@ -133,7 +140,7 @@ func distinct(evidence []report.Evidence) []report.Evidence {
 }
 
 // testsFailed matches the end of a chain that reaches the failed tests.
-var testsFailed = regexp.MustCompile(`^(?:[\d,]+ tests failed|test ".*" failed|test failed: .*)$`)
+var testsFailed = regexp.MustCompile(`^(?:[\d,]+ tests failed|\d+ of the \d+ failed tests|test ".*" failed|test failed: .*)$`)
 
 // chain adds what the cause led to, and reports whether that ends at failed tests.
 func (d *Doc) chain(r *report.Report) (toTests bool) {
