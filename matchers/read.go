@@ -86,7 +86,8 @@ func (f *Facts) readLoose(name string, r *bufio.Reader, looksLikeObjects bool) (
 		kept.links = linksIn(text)
 		return kept, err
 	}
-	log, pasted := readPaste(f.namer(name), text)
+	// It is redacted before it is cut into lines, over which a credential may be wrapped.
+	log, pasted := readPaste(f.namer(name), redact.String(text))
 	// Objects of other kinds, and tables in the middle of a log, are not the state of the cluster.
 	if objects.Objects == 0 && log.Sections()[len(log.Sections())-1].IsPicked() {
 		f.cluster.AddPaste(name, pasted.Lines)
@@ -100,7 +101,6 @@ func (f *Facts) readLoose(name string, r *bufio.Reader, looksLikeObjects bool) (
 
 func readPaste(n descend.Namer, text string) (*descend.Log, paste.Text) {
 	name := n.Scope.File
-	text = redact.String(text) // before it is cut into lines, over which a credential may be wrapped
 	pasted := paste.Read(name, text)
 	n.Scope.File = "" // a paste's name says nothing of where its lines came from
 	return n.ReadPaste(name, pasted, func() []finding.Passage { return paste.Guesses(name, text) }), pasted

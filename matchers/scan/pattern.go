@@ -69,3 +69,20 @@ func (p *pattern) matchLine(line []byte) bool {
 	}
 	return outcome == matched || outcome == overflow && p.regexp().Match(line)
 }
+
+// A Pattern is one regular expression that is compiled when it is first used.
+// It is safe for concurrent use.
+type Pattern struct{ pattern pattern }
+
+// NewPattern returns the Pattern of a source, which must be valid.
+func NewPattern(source string) *Pattern {
+	p := new(Pattern)
+	p.pattern.init(source, nil, false)
+	return p
+}
+
+// Match reports whether the pattern matches a line. It is much faster than the Regexp.
+func (p *Pattern) Match(line []byte) bool { return p.pattern.match(line) }
+
+// Regexp returns the compiled pattern.
+func (p *Pattern) Regexp() *regexp.Regexp { return p.pattern.regexp() }

@@ -1,9 +1,10 @@
 package account
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 )
@@ -35,11 +36,11 @@ var aggregatorRules = []rule{
 }
 
 var (
-	endOfVerdict = regexp.MustCompile(`^Test Failed! |^time="|^\s*$`)
-	childLink    = regexp.MustCompile(childLinkPattern)
-	passCounts   = regexp.MustCompile(`Passed (\d+) times, failed (\d+) times|Total job runs: \d+, passes: (\d+), failures: (\d+)`)
+	endOfVerdict = re.New(`^Test Failed! |^time="|^\s*$`)
+	childLink    = re.New(childLinkPattern)
+	passCounts   = re.New(`Passed (\d+) times, failed (\d+) times|Total job runs: \d+, passes: (\d+), failures: (\d+)`)
 	// requiredPasses matches the name of a check of an analysis job.
-	requiredPasses = regexp.MustCompile(`^test '(.*)' has required number of successful passes across payload jobs(?: for (.*))?`)
+	requiredPasses = re.New(`^test '(.*)' has required number of successful passes across payload jobs(?: for (.*))?`)
 )
 
 func readAggregatedTest(at *cursor) {

@@ -1,9 +1,10 @@
 package account
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 )
@@ -32,11 +33,11 @@ func readTask(at *cursor) {
 }
 
 var (
-	taskName    = regexp.MustCompile(`(?:TASK|RUNNING HANDLER) \[(.*)\] \*`)
-	endOfResult = regexp.MustCompile(ansibleLog + `(?:TASK|PLAY|RUNNING HANDLER|NO MORE HOSTS|fatal:|failed:|ok:|changed:|skipping:|\.\.\.ignoring)`)
+	taskName    = re.New(`(?:TASK|RUNNING HANDLER) \[(.*)\] \*`)
+	endOfResult = re.New(ansibleLog + `(?:TASK|PLAY|RUNNING HANDLER|NO MORE HOSTS|fatal:|failed:|ok:|changed:|skipping:|\.\.\.ignoring)`)
 	// resultField matches a field of a task's result in JSON, in YAML, or as the debug callback prints it.
-	resultField = regexp.MustCompile(`"(msg|reason|stderr|module_stderr|stdout)": \[?"|(?m:^\s*(msg|reason|stderr|module_stderr|stdout): (?:\|\S*|>\S*)?|^(MSG|STDERR|STDOUT):$)`)
-	endOfField  = regexp.MustCompile(`"\]?(?:, "\w+": |,?\s*\n\s*"\w+": |\s*\}\s*$|\s*\n\s*\})|\n {0,4}[a-z_]+:(?: |\n)|\n[A-Z]+:\n`)
+	resultField = re.New(`"(msg|reason|stderr|module_stderr|stdout)": \[?"|(?m:^\s*(msg|reason|stderr|module_stderr|stdout): (?:\|\S*|>\S*)?|^(MSG|STDERR|STDOUT):$)`)
+	endOfField  = re.New(`"\]?(?:, "\w+": |,?\s*\n\s*"\w+": |\s*\}\s*$|\s*\n\s*\})|\n {0,4}[a-z_]+:(?: |\n)|\n[A-Z]+:\n`)
 )
 
 func readFailedTask(at *cursor) {
@@ -77,8 +78,8 @@ func resultFields(result finding.Passage) map[string][]finding.Passage {
 }
 
 var (
-	hostResult = regexp.MustCompile(`unreachable=(\d+)\s+failed=(\d+)`)
-	endOfRecap = regexp.MustCompile(`^[^:]*$`)
+	hostResult = re.New(`unreachable=(\d+)\s+failed=(\d+)`)
+	endOfRecap = re.New(`^[^:]*$`)
 )
 
 func readRecap(at *cursor) {

@@ -1,9 +1,10 @@
 package account
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/message"
@@ -22,18 +23,18 @@ type Assertion struct {
 
 var (
 	// opening matches what test runners and Gomega put before the text of a line.
-	opening = regexp.MustCompile(`^\s*(?:(?:fail \[[^\]]*\]:|` + ginkgoState + `|(?:##\[error\]\s*)?[\w-]+\.go:\d+:` +
-		`|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) +\d+ [\d:.]+:\s|<(?:<-chan )?[^<>]*>:|Error:\s|Messages:|E\s|#\s)\s*)*`)
+	opening = re.New(`^(?:\s+|(?:fail \[[^\]]*\]:|` + ginkgoState + `|(?:##\[error\]\s*)?[\w-]+\.go:\d+:` +
+		`|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) +\d+ [\d:.]+:\s|<(?:<-chan )?[^<>]*>:|Error:\s|Messages:|E\s|#\s))+`)
 	// preamble matches a line that only announces the reason, or says where it arose.
-	preamble = regexp.MustCompile(`^(?:|[{}\[\]],?|Failed|Expected|Unexpected error:?|Expected success, but got an error:|occurred` +
+	preamble = re.New(`^(?:|[{}\[\]],?|Failed|Expected|Unexpected error:?|Expected success, but got an error:|occurred` +
 		`|(?:Expected error|Received unexpected error):|not to have occurred|to be nil|(?:Timed out|Failed) after [\d.]+s\.` +
 		`|The function passed to \w+ (?:returned the following error|failed at \S+ with):|Error Trace:.*|Test:\s.*|Diff:` +
 		`|Std(?:Out|Err)>|(?:Command )?std(?:out|err):|Test Panicked|In \[[\w ()]+\] at: .*|\S+\.go:\d+|Ginkgo exit error.*` +
 		`|\(in test file .*|thread '.*' panicked at \S+:)$`)
 	// endOfMessage matches the start of a stack, and what else follows a message.
-	endOfMessage = regexp.MustCompile(`^\s*(?:Full Stack Trace|goroutine \d+ \[|There were additional failures|at \S.*:\d+\)?$|stack traceback)`)
+	endOfMessage = re.New(`^\s*(?:Full Stack Trace|goroutine \d+ \[|There were additional failures|at \S.*:\d+\)?$|stack traceback)`)
 	// heading matches a line that counts the findings that are listed after it.
-	heading = regexp.MustCompile(`^\d+ (?:\(out of \d+\) )?[\w -]+(?::$|too frequently$| state transitions)`)
+	heading = re.New(`^\d+ (?:\(out of \d+\) )?[\w -]+(?::$|too frequently$| state transitions)`)
 )
 
 // reasonLines bounds the lines that are joined to one reason.
@@ -99,7 +100,7 @@ func tellingLines(lines []finding.Passage) []int {
 	return nil
 }
 
-var dumpedMessage = regexp.MustCompile(`^\s*(?:Message|msg|s): "[^"]`)
+var dumpedMessage = re.New(`^\s*(?:Message|msg|s): "[^"]`)
 
 // endOfDump returns the index of the line that closes the value which lines[i] opens.
 func endOfDump(lines []finding.Passage, i int) int {
@@ -119,6 +120,9 @@ func endOfDump(lines []finding.Passage, i int) int {
 // the first, unless it only leads up to one that names an error.
 func chooseReason(lines []finding.Passage, telling []int) int {
 	const reach = 12
+	if len(telling) == 1 {
+		return 0
+	}
 	said := func(i int) message.Chain { return message.Parse(bodyOf(lines[telling[i]])) }
 	first := said(0)
 	text := bodyOf(lines[telling[0]])

@@ -1,8 +1,9 @@
 package account
 
 import (
-	"regexp"
 	"strconv"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 )
@@ -16,7 +17,7 @@ var makeRules = []rule{
 	}},
 }
 
-var makeDepth = regexp.MustCompile(`^g?make\[(\d+)\]`)
+var makeDepth = re.New(`^g?make\[(\d+)\]`)
 
 // readMakeError reads a target that failed. An outer make passes on an inner
 // one's failure, perhaps long after it if other targets ran beside it.
@@ -59,14 +60,14 @@ var buildToolRules = []rule{
 }
 
 var (
-	unindented       = regexp.MustCompile(`^\S`)
-	endOfMavenErrors = regexp.MustCompile(`^\[INFO\] \d+ error`)
-	endOfGradleError = regexp.MustCompile(`^\* Try:|^\s*$`)
+	unindented       = re.New(`^\S`)
+	endOfMavenErrors = re.New(`^\[INFO\] \d+ error`)
+	endOfGradleError = re.New(`^\* Try:|^\s*$`)
 )
 
 var (
-	npmField      = regexp.MustCompile(`^npm (?:ERR!|error)(?:\s*$| (?:errno|syscall|path|file|dest) )`)
-	endOfNPMError = regexp.MustCompile(`^(?:[^n]|$)`)
+	npmField      = re.New(`^npm (?:ERR!|error)(?:\s*$| (?:errno|syscall|path|file|dest) )`)
+	endOfNPMError = re.New(`^(?:[^n]|$)`)
 )
 
 // readNPMError takes the first line after the error's fields. The rest is detail and advice.

@@ -1,6 +1,6 @@
 package account
 
-import "regexp"
+import "github.com/prow-lookout/lookout/matchers/internal/re"
 
 // actionsRules read the logs of GitHub Actions, and of Azure Pipelines, which marks its lines alike.
 var actionsRules = []rule{
@@ -16,7 +16,7 @@ var actionsRules = []rule{
 	}},
 }
 
-var endOfScript = regexp.MustCompile(`^##\[endgroup\]`)
+var endOfScript = re.New(`^##\[endgroup\]`)
 
 // readStepScript skips a step's script and settings, which are printed before its output.
 func readStepScript(at *cursor) {
@@ -33,7 +33,7 @@ func readStepScript(at *cursor) {
 	}
 }
 
-var actionsTimeout = regexp.MustCompile(`^The (?:operation was canceled|action .*has timed out)|exceeded the maximum execution time`)
+var actionsTimeout = re.New(`^The (?:operation was canceled|action .*has timed out)|exceeded the maximum execution time`)
 
 func readAnnotation(at *cursor) {
 	switch last := at.section.last(at.tool); {

@@ -1,9 +1,10 @@
 package account
 
 import (
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/message"
 )
@@ -145,8 +146,8 @@ func readPhaseFailed(at *cursor) {
 }
 
 var (
-	blamedPod   = regexp.MustCompile(blamedPodPattern)
-	failedPhase = regexp.MustCompile(`" (pre|test|post) steps failed`)
+	blamedPod   = re.New(blamedPodPattern)
+	failedPhase = re.New(`" (pre|test|post) steps failed`)
 )
 
 func readGraphFailed(at *cursor) {
@@ -162,7 +163,7 @@ func readGraphFailed(at *cursor) {
 
 func readBlamedPods(at *cursor) {
 	phase := failedPhase.FindStringSubmatch(at.line.Text)
-	for _, m := range blamedPod.FindAllStringSubmatch(at.line.Text, maxSections) {
+	for _, m := range blamedPod.Compiled().FindAllStringSubmatch(at.line.Text, maxSections) {
 		remember(&at.Steps.Targets, m[1])
 		remember(&at.Steps.Blamed, m[2])
 		if phase != nil {

@@ -2,9 +2,10 @@ package account
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 )
@@ -30,15 +31,16 @@ const (
 		`(?:reason/(?P<reason>\S*) status/(?P<status>\w+)|status/(?P<status>\w+)(?: reason/(?P<reason>\S*?):?)?)(?: |$)`
 )
 
+var installerForm, intervalForm = re.New(installerCondition), re.New(intervalCondition)
+
 // conditionForms are the ways in which tools print a condition, up to its message.
-var conditionForms = []*regexp.Regexp{
-	regexp.MustCompile(installerCondition),
-	regexp.MustCompile(intervalCondition),
+var conditionForms = []*re.Regexp{
+	installerForm, intervalForm,
 	// A check of one operator, whose name is in the test's.
-	regexp.MustCompile(`^Operator (?P<type>\w+)=(?P<status>\w+) \((?P<reason>[^)]*)\): `),
-	regexp.MustCompile(`^Operator (?P<bad>degraded|unavailable) \((?P<reason>[^)]*)\): `),
+	re.New(`^Operator (?P<type>\w+)=(?P<status>\w+) \((?P<reason>[^)]*)\): `),
+	re.New(`^Operator (?P<bad>degraded|unavailable) \((?P<reason>[^)]*)\): `),
 	// A test's list of the operators that are not ready.
-	regexp.MustCompile(`(?P<operator>[a-z0-9-]+) \((?P<type>Degraded|Available)=(?P<status>\w+) (?P<reason>[\w:]*?): `),
+	re.New(`(?P<operator>[a-z0-9-]+) \((?P<type>Degraded|Available)=(?P<status>\w+) (?P<reason>[\w:]*?): `),
 }
 
 var conditionRules = []rule{
@@ -48,11 +50,11 @@ var conditionRules = []rule{
 
 var (
 	// controllerLine matches a later line of a condition that several controllers share.
-	controllerLine = regexp.MustCompile(`^(?:time="[^"]*" )?(?:level=\w+ msg="?|[A-Z]{4,7} )?\w+(?:Degraded|Available|Progressing): `)
+	controllerLine = re.New(`^(?:time="[^"]*" )?(?:level=\w+ msg="?|[A-Z]{4,7} )?\w+(?:Degraded|Available|Progressing): `)
 	// trailingFields matches the end of a logger's quoted message, and the fields after it.
-	trailingFields  = regexp.MustCompile(`"(?: [\w.]+=\S+)+$`)
-	installerPrefix = regexp.MustCompile(installerLine)
-	operatorInName  = regexp.MustCompile(`clusteroperators?/([a-z0-9-]+)|[oO]perator (?:conditions|upgrade|install) ([a-z0-9-]+)$`)
+	trailingFields  = re.New(`"(?: [\w.]+=\S+)+$`)
+	installerPrefix = re.New(installerLine)
+	operatorInName  = re.New(`clusteroperators?/([a-z0-9-]+)|[oO]perator (?:conditions|upgrade|install) ([a-z0-9-]+)$`)
 )
 
 // OperatorIn returns the cluster operator that a test's name is about, or "".
@@ -91,7 +93,7 @@ const conditionLines = 30
 func (at *cursor) restOfCondition() []finding.Passage {
 	var lines []finding.Passage
 	for line := range at.after() {
-		if conditionForms[0].MatchString(line.Text) {
+		if installerForm.MatchString(line.Text) {
 			return lines
 		}
 		if len(lines) == conditionLines || !installerPrefix.MatchString(line.Text) && !controllerLine.MatchString(line.Text) {
@@ -120,10 +122,12 @@ func ParseCondition(lines []finding.Passage, operator string) *Condition {
 		if m == nil {
 			continue
 		}
-		field := func(name string) string { return string(form.ExpandString(nil, "${"+name+"}", first.Text, m)) }
+		field := func(name string) string {
+			return string(form.Compiled().ExpandString(nil, "${"+name+"}", first.Text, m))
+		}
 		c := &Condition{
 			Operator: cmp.Or(field("operator"), operator), Type: field("type"), Status: field("status"), Reason: field("reason"),
-			Line: first, Interval: form.String() == intervalCondition,
+			Line: first, Interval: form == intervalForm,
 		}
 		switch field("bad") {
 		case "degraded":

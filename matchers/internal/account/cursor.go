@@ -3,9 +3,10 @@ package account
 import (
 	"bytes"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/message"
@@ -46,7 +47,7 @@ func (at *cursor) apply(rules *ruleSet, patterns []int) {
 }
 
 // linePrefix matches what CI systems, container runtimes and image builders put before every line.
-var linePrefix = regexp.MustCompile(`^(?:[^\t]+\t[^\t]+\t\x{feff}?\d{4}-\S+Z )?` + // "gh run view --log"
+var linePrefix = re.New(`^(?:[^\t]+\t[^\t]+\t\x{feff}?\d{4}-\S+Z )?` + // "gh run view --log"
 	`(?:[IW]\d{4} \d\d:\d\d:\d\d\.\d{3}\] )?` + // Kubernetes' old job runner
 	`(?:\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?Z?\]? (?:\| (?:[\w.-]+ \| )?|std(?:out|err) [FP] )?){0,2}` +
 	`(?:#\d+ (?:\d+\.\d+ )?)?`)
@@ -101,7 +102,7 @@ func (at *cursor) before() iter.Seq[finding.Passage] {
 }
 
 // until returns up to n lines after the cursor, before one that stop matches, and leaves out blank ones.
-func (at *cursor) until(stop *regexp.Regexp, n int) []finding.Passage {
+func (at *cursor) until(stop *re.Regexp, n int) []finding.Passage {
 	var lines []finding.Passage
 	for line := range at.after() {
 		if n--; n < 0 || stop.MatchString(line.Text) {
@@ -115,7 +116,7 @@ func (at *cursor) until(stop *regexp.Regexp, n int) []finding.Passage {
 }
 
 // take is until, and keeps the tool's other rules from those lines.
-func (at *cursor) take(stop *regexp.Regexp, n int) []finding.Passage {
+func (at *cursor) take(stop *re.Regexp, n int) []finding.Passage {
 	taken := 0
 	for line := range at.after() {
 		if taken == n || stop.MatchString(line.Text) {

@@ -1,6 +1,6 @@
 package account
 
-import "regexp"
+import "github.com/prow-lookout/lookout/matchers/internal/re"
 
 // fatalRules read the lines after which klog, logrus, zap and their like end the program.
 var fatalRules = []rule{
@@ -14,10 +14,10 @@ var fatalRules = []rule{
 }
 
 var (
-	endOfRustPanic = regexp.MustCompile(`^note: |^stack backtrace|^\s*$`)
-	endOfJavaStack = regexp.MustCompile(`^[^\sC]|^C[^a]`)
-	javaFrame      = regexp.MustCompile(`^\s+at \S+\(`)
-	javaCause      = regexp.MustCompile(`^Caused by: `)
+	endOfRustPanic = re.New(`^note: |^stack backtrace|^\s*$`)
+	endOfJavaStack = re.New(`^[^\sC]|^C[^a]`)
+	javaFrame      = re.New(`^\s+at \S+\(`)
+	javaCause      = re.New(`^Caused by: `)
 )
 
 func readFatal(at *cursor) {

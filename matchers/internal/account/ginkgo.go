@@ -1,9 +1,10 @@
 package account
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 )
@@ -30,17 +31,17 @@ var ginkgoRules = []rule{
 }
 
 var (
-	ginkgoSeparator = regexp.MustCompile(`^\s*-{20,}\s*$`)
+	ginkgoSeparator = re.New(`^\s*-{20,}\s*$`)
 	// ginkgo2Header is the line before a failed spec's name, or that of a suite's own node.
-	ginkgo2Header = regexp.MustCompile(`^\s*(?:•!?|(\[\w+(?: \(\w+\))?\])) ` + ginkgoState + `(?: \[SLOW TEST\])? \[[\d.]+ seconds\]`)
+	ginkgo2Header = re.New(`^\s*(?:•!?|(\[\w+(?: \(\w+\))?\])) ` + ginkgoState + `(?: \[SLOW TEST\])? \[[\d.]+ seconds\]`)
 	// ginkgo2Aside is what follows a state on lines that hold no message.
-	ginkgo2Aside       = regexp.MustCompile(`^in \[\w+|^\[[\d.]+ seconds\]|^Failed to (?:start|mount) `)
-	endOfGinkgo2       = regexp.MustCompile(`^\s*-{20,}\s*$|^\s{0,2}In \[[\w ()]+\] at: |^\s*(?:STEP: |<< Timeline|Summarizing \d+ Fail)|^\s{0,2}\[(?:FAIL|PASSED|FAILED)\]`)
-	endOfGinkgo2Panic  = regexp.MustCompile(`^\s*-{20,}\s*$|^\s*Summarizing \d+ Fail`)
-	ginkgoSourceLine   = regexp.MustCompile(`^\s*\S+\.go:\d+\s*$`)
-	ginkgoNodeInName   = regexp.MustCompile(`\s*\[(?:It|BeforeEach|AfterEach|JustBeforeEach|BeforeAll|AfterAll)\]\s*$`)
-	unmarkedLine       = regexp.MustCompile(`^[^\[]`)
-	ginkgoLeadingState = regexp.MustCompile(`^` + ginkgoState + ` \[`)
+	ginkgo2Aside       = re.New(`^in \[\w+|^\[[\d.]+ seconds\]|^Failed to (?:start|mount) `)
+	endOfGinkgo2       = re.New(`^\s*-{20,}\s*$|^\s{0,2}In \[[\w ()]+\] at: |^\s*(?:STEP: |<< Timeline|Summarizing \d+ Fail)|^\s{0,2}\[(?:FAIL|PASSED|FAILED)\]`)
+	endOfGinkgo2Panic  = re.New(`^\s*-{20,}\s*$|^\s*Summarizing \d+ Fail`)
+	ginkgoSourceLine   = re.New(`^\s*\S+\.go:\d+\s*$`)
+	ginkgoNodeInName   = re.New(`\s*\[(?:It|BeforeEach|AfterEach|JustBeforeEach|BeforeAll|AfterAll)\]\s*$`)
+	unmarkedLine       = re.New(`^[^\[]`)
+	ginkgoLeadingState = re.New(`^` + ginkgoState + ` \[`)
 )
 
 func readGinkgo2(at *cursor) {
@@ -66,7 +67,7 @@ func readGinkgo2(at *cursor) {
 }
 
 // distanceTo returns how many lines after the cursor come before one that matches, or 0 if none near it does.
-func (at *cursor) distanceTo(pattern *regexp.Regexp) int {
+func (at *cursor) distanceTo(pattern *re.Regexp) int {
 	distance := 0
 	for line := range at.after() {
 		if pattern.MatchString(line.Text) {

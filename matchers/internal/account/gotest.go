@@ -1,9 +1,10 @@
 package account
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/message"
@@ -34,12 +35,12 @@ var goCrashRules = []rule{
 const stackLines = 40
 
 var (
-	endOfStack     = regexp.MustCompile(`^(?:FAIL|exit status|={10,}$|\s*--- FAIL)`)
-	endOfGotestsum = regexp.MustCompile(`^=== [A-Z][a-zA-Z]+:|^DONE `)
+	endOfStack     = re.New(`^(?:FAIL|exit status|={10,}$|\s*--- FAIL)`)
+	endOfGotestsum = re.New(`^=== [A-Z][a-zA-Z]+:|^DONE `)
 	// goTestStatus matches the lines with which go test says whose output follows, or how a test ended.
-	goTestStatus = regexp.MustCompile(`^\s*(?:=== (?:RUN|PAUSE|CONT|NAME)|--- (?:FAIL|PASS|SKIP):)\s+(\S+)`)
+	goTestStatus = re.New(`^\s*(?:=== (?:RUN|PAUSE|CONT|NAME)|--- (?:FAIL|PASS|SKIP):)\s+(\S+)`)
 	// goTestEntry matches the start of what a test logged.
-	goTestEntry = regexp.MustCompile(`^(?:##\[error\]|Error:)?\s*(?:Test\S+: )?[\w-]+\.go:\d+:(?: |$)`)
+	goTestEntry = re.New(`^(?:##\[error\]|Error:)?\s*(?:Test\S+: )?[\w-]+\.go:\d+:(?: |$)`)
 )
 
 // readGoTest finds a test's log. It follows the verdict, or with -v comes before it.
@@ -65,8 +66,8 @@ func readGoTest(at *cursor) {
 }
 
 var (
-	runningTest  = regexp.MustCompile(`^\s+(\S+) \(\w+\)$`)
-	endOfRunning = regexp.MustCompile(`^\s*$|^goroutine `)
+	runningTest  = re.New(`^\s+(\S+) \(\w+\)$`)
+	endOfRunning = re.New(`^\s*$|^goroutine `)
 )
 
 // readGoTimeout fails the tests that were running when the binary's time ran out.
@@ -154,15 +155,15 @@ func entryLength(lines []finding.Passage) int {
 }
 
 var (
-	comparison = regexp.MustCompile(`(?i)\b(?:expected|want(?:ed)?|got)\b`)
-	reassuring = regexp.MustCompile(`(?i)successfully|WARNING: |retrying|will retry|ignoring`)
+	comparison = re.New(`(?i)\b(?:expected|want(?:ed)?|got)\b`)
+	reassuring = re.New(`(?i)successfully|WARNING: |retrying|will retry|ignoring`)
 )
 
 func isComplaint(text string) bool {
 	return (message.SaysFailure(text) || comparison.MatchString(text)) && !reassuring.MatchString(text)
 }
 
-var goDiagnostic = regexp.MustCompile(`^(?:##\[error\]|Error: )?(?:vet: )?\S+\.go:\d+:\d+: `)
+var goDiagnostic = re.New(`^(?:##\[error\]|Error: )?(?:vet: )?\S+\.go:\d+:\d+: `)
 
 func readPackageFailed(at *cursor) {
 	pkg := at.groups[1]

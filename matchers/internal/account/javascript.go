@@ -1,9 +1,10 @@
 package account
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 )
@@ -27,12 +28,12 @@ var jestRules = []rule{
 }
 
 var (
-	endOfMochaList = regexp.MustCompile(`^\S|^\s*\(Results\)`)
-	mochaItem      = regexp.MustCompile(`^\s{1,4}\d+\) `)
-	jsFrame        = regexp.MustCompile(`^\s+(?:at|❯) \S.*(?::\d+|\))\)?$`)
-	endOfJest      = regexp.MustCompile(`^\s*● |^\s*(?:PASS|FAIL) |^Test Suites:|^\s*>? *\d+ ?\||^\s+(?:at|❯) \S.*:\d+`)
+	endOfMochaList = re.New(`^\S|^\s*\(Results\)`)
+	mochaItem      = re.New(`^\s{1,4}\d+\) `)
+	jsFrame        = re.New(`^\s+(?:at|❯) \S.*(?::\d+|\))\)?$`)
+	endOfJest      = re.New(`^\s*● |^\s*(?:PASS|FAIL) |^Test Suites:|^\s*>? *\d+ ?\||^\s+(?:at|❯) \S.*:\d+`)
 	// jestAside matches the headings that name no test. systemctl marks a unit with the same dot.
-	jestAside = regexp.MustCompile(`^Console$|^Deprecation|^Validation Warning|\.(?:service|mount|socket|target)\b`)
+	jestAside = re.New(`^Console$|^Deprecation|^Validation Warning|\.(?:service|mount|socket|target)\b`)
 )
 
 // readMochaFailures reads the numbered list after the counts. Each item has its

@@ -1,7 +1,7 @@
 package account
 
 import (
-	"regexp"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 )
@@ -22,9 +22,9 @@ var linterRules = []rule{
 }
 
 var (
-	shellCheckFinding = regexp.MustCompile(`SC\d{4}\b.*`)
-	endOfShellCheck   = regexp.MustCompile(`^In \S+ line `)
-	endOfHook         = regexp.MustCompile(`\.{5,}.*(?:Passed|Failed|Skipped)$`)
+	shellCheckFinding = re.New(`SC\d{4}\b.*`)
+	endOfShellCheck   = re.New(`^In \S+ line `)
+	endOfHook         = re.New(`\.{5,}.*(?:Passed|Failed|Skipped)$`)
 )
 
 func readShellCheck(at *cursor) {

@@ -1,8 +1,9 @@
 package account
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 )
@@ -37,8 +38,8 @@ var originRules = []rule{
 }
 
 var (
-	endOfOriginMessage = regexp.MustCompile(`^(?:failed|passed|started|skipped): |^fail \[|^time="|^\s*[IWE]\d{4} \d\d:|^\w{4}\[\d{4}-`)
-	endOfOriginList    = regexp.MustCompile(`^[^\[\s]|^\s+[^*\[\s]`)
+	endOfOriginMessage = re.New(`^(?:failed|passed|started|skipped): |^fail \[|^time="|^\s*[IWE]\d{4} \d\d:|^\w{4}\[\d{4}-`)
+	endOfOriginList    = re.New(`^[^\[\s]|^\s+[^*\[\s]`)
 )
 
 func readOriginFailed(at *cursor) {
@@ -113,6 +114,6 @@ func (s *Section) excuseUnlisted() {
 	}
 }
 
-var monitorName = regexp.MustCompile(`^\[(?:Monitor:|bz-)|\[invariant\]`)
+var monitorName = re.New(`^\[(?:Monitor:|bz-)|\[invariant\]`)
 
 func isMonitor(name string) bool { return monitorName.MatchString(name) }

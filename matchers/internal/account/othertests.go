@@ -1,7 +1,7 @@
 package account
 
 import (
-	"regexp"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 )
@@ -23,13 +23,13 @@ var otherTestRules = []rule{
 
 // namedTest returns the action for a line that names a test, whose message goes on until stop matches.
 func namedTest(stop string) func(*cursor) {
-	end := regexp.MustCompile(stop)
+	end := re.New(stop)
 	return func(at *cursor) { at.failTest(at.group(1), at.until(end, messageLines)).Output = nil }
 }
 
 var (
-	rspecItem  = regexp.MustCompile(`^\s+\d+\) `)
-	endOfRSpec = regexp.MustCompile(`^\s+# \S+:\d|^\s+\d+\) |^\S`)
+	rspecItem  = re.New(`^\s+\d+\) `)
+	endOfRSpec = re.New(`^\s+# \S+:\d|^\s+\d+\) |^\S`)
 )
 
 func readRSpec(at *cursor) {

@@ -1,9 +1,10 @@
 package account
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 )
@@ -44,10 +45,10 @@ var pythonRules = []rule{
 }
 
 var (
-	endOfPytestReport   = regexp.MustCompile(`^_{3,} \S.* _{3,}$|^={3,} |^-+ Captured |^-+ coverage`)
-	endOfUnittestReport = regexp.MustCompile(`^={20,}$|^Ran \d+ tests?`)
-	pythonException     = regexp.MustCompile(`^\s*[\w.]+(?:Error|Exception|Expired|Exit|Interrupt|Failure|Timeout)\b(?::|$)`)
-	pythonFrame         = regexp.MustCompile(`^\s*File ".*", line \d+`)
+	endOfPytestReport   = re.New(`^_{3,} \S.* _{3,}$|^={3,} |^-+ Captured |^-+ coverage`)
+	endOfUnittestReport = re.New(`^={20,}$|^Ran \d+ tests?`)
+	pythonException     = re.New(`^\s*[\w.]+(?:Error|Exception|Expired|Exit|Interrupt|Failure|Timeout)\b(?::|$)`)
+	pythonFrame         = re.New(`^\s*File ".*", line \d+`)
 )
 
 func readPytestReport(at *cursor) {

@@ -1,8 +1,9 @@
 package account
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 )
 
 // traceMark is what a shell puts before each command under set -x. Some scripts add their place.
@@ -30,14 +31,14 @@ func readRetry(at *cursor) {
 }
 
 var (
-	tracedCommand = regexp.MustCompile(`^(?:` + traceMark + `|\$ |\[command\])`)
+	tracedCommand = re.New(`^(?:` + traceMark + `|\$ |\[command\])`)
 	// nameMark matches what stands before the name of a test, a step or a task.
-	nameMark = regexp.MustCompile(`^\s*(?:(?:started|passed|skipped|failed): \(?\d|=== (?:RUN|PAUSE|CONT|NAME)|--- (?:PASS|SKIP|FAIL)` +
+	nameMark = re.New(`^\s*(?:(?:started|passed|skipped|failed): \(?\d|=== (?:RUN|PAUSE|CONT|NAME)|--- (?:PASS|SKIP|FAIL)` +
 		`|\[(?:PASSED|SKIPPED|PENDING|FAIL)\] \[|STEP:|TASK \[|[✓✔√] |ok \d+ |PASS(?:ED)?\b|\S+::\S+ (?:PASSED|SKIPPED))` +
 		`|\[(?:sig-|bz-|Jira:|Monitor:|It\])`)
-	banner        = regexp.MustCompile(`^\W?[=*#~-]{3,} .* [=*#~-]{3,}\W?\s*$`)
-	markup        = regexp.MustCompile(`^\s*</\w+>\s*$|^\s*<test(?:case|suite)s? `)
-	sourceListing = regexp.MustCompile(`^\s*>? ?\d+ +\||^\s*(?:raise|throw new|echo|printf|assert|return (?:fmt\.|errors\.))\b|^\s*(?:#|//) \S+ `)
+	banner        = re.New(`^\W?[=*#~-]{3,} .* [=*#~-]{3,}\W?\s*$`)
+	markup        = re.New(`^\s*</\w+>\s*$|^\s*<test(?:case|suite)s? `)
+	sourceListing = re.New(`^\s*>? ?\d+ +\||^\s*(?:raise|throw new|echo|printf|assert|return (?:fmt\.|errors\.))\b|^\s*(?:#|//) \S+ `)
 )
 
 // IsCommand reports whether a line is a shell's trace of a command, or one that somebody typed.

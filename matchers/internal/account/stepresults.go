@@ -3,7 +3,8 @@ package account
 import (
 	"io"
 	"path"
-	"regexp"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/junit"
@@ -11,10 +12,10 @@ import (
 )
 
 var (
-	stepCase  = regexp.MustCompile(`^Run multi-stage test (\S+) - (\S+) container `)
-	phaseCase = regexp.MustCompile(`^Run multi-stage test (pre|test|post) phase$`)
+	stepCase  = re.New(`^Run multi-stage test (\S+) - (\S+) container `)
+	phaseCase = re.New(`^Run multi-stage test (pre|test|post) phase$`)
 	// containerCase is a test that is a single container.
-	containerCase = regexp.MustCompile(`^Run test (\S+)`)
+	containerCase = re.New(`^Run test (\S+)`)
 )
 
 // IsStepResults reports whether a file is one in which ci-operator reports its steps as tests.

@@ -3,9 +3,10 @@ package descend
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/account"
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
@@ -16,7 +17,7 @@ import (
 )
 
 // controllers matches the names of the controllers that pass on a line of a condition.
-var controllers = regexp.MustCompile(`^(?:\w*(?:Degraded|Available|Progressing|Conditions): *)+`)
+var controllers = re.New(`^(?:\w*(?:Degraded|Available|Progressing|Conditions): *)+`)
 
 // ownReasonWords is how many significant words a condition's message needs to
 // stand for the failure without the operator's name.

@@ -1,9 +1,10 @@
 package descend
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/account"
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
@@ -351,7 +352,7 @@ func (f *follower) closesWithFailure(tail []finding.Passage) bool {
 	return false
 }
 
-var saysFailed = regexp.MustCompile(`(?i)\b(?:failed|errors occurred)\b`)
+var saysFailed = re.New(`(?i)\b(?:failed|errors occurred)\b`)
 
 func (f *follower) followsCleanup(line int) bool {
 	return slices.ContainsFunc(f.Cleanups, func(at int) bool { return at < line && line-at <= account.NearLines })

@@ -30,7 +30,8 @@ const (
 // read returns what a message of one or more lines says.
 func (n Namer) read(lines []finding.Passage) reading {
 	assertion := account.Unwrap(lines)
-	r := reading{Candidate: fromMessage(assertion.Reason), said: assertion.Reason.Said()}
+	var r reading
+	r.Candidate, r.said = readMessage(assertion.Reason)
 	r.Evidence = []report.Evidence{assertion.Quote.QuoteReason(r.said)}
 	reasonHits := n.hitsIn([]finding.Passage{assertion.Reason}, 0)
 	r.passesOn = r.said.PassesOn() || onlyWraps(assertion.Reason.Text, reasonHits)

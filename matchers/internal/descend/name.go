@@ -5,9 +5,10 @@ package descend
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/account"
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
@@ -42,9 +43,14 @@ func (n Namer) Name(p finding.Passage) rank.Candidate {
 }
 
 func fromMessage(p finding.Passage) rank.Candidate {
-	c := rank.Candidate{Cause: finding.FromMessage(p), Match: message.WithoutHeader(p.Text)}
-	c.Next = "No signature knows this message. Look at what prints it, and at the lines before it."
+	c, _ := readMessage(p)
 	return c
+}
+
+func readMessage(p finding.Passage) (rank.Candidate, message.Chain) {
+	cause, said := finding.ReadMessage(p)
+	cause.Next = "No signature knows this message. Look at what prints it, and at the lines before it."
+	return rank.Candidate{Cause: cause, Match: message.WithoutHeader(p.Text)}, said
 }
 
 // maxEffects bounds the other signatures of one message that are kept as its effects.
@@ -143,10 +149,10 @@ func onlyWraps(line string, hits []signatures.Hit) bool {
 
 var (
 	// stackFrame matches a call in a Go stack, outside the standard library, whose import paths have no dot.
-	stackFrame = regexp.MustCompile(`(?:^|\s)(?:[\w-]+(?:\.[\w-]+)+/(?:[\w.-]+/)*([\w%-]+\.[\w.()*\[\]]*\w)|(main\.[\w.()*]*\w))\(`)
+	stackFrame = re.New(`(?:^|\s)(?:[\w-]+(?:\.[\w-]+)+/(?:[\w.-]+/)*([\w%-]+\.[\w.()*\[\]]*\w)|(main\.[\w.()*]*\w))\(`)
 	// recovery matches the frames that only pass a panic on.
-	recovery = regexp.MustCompile(`apimachinery/pkg/util/runtime|/ginkgo|/gomega|controller-runtime/pkg/internal/controller\..*Reconcile\.func`)
-	closure  = regexp.MustCompile(`(?:\.func\d+|\.\d+)+$`)
+	recovery = re.New(`apimachinery/pkg/util/runtime|/ginkgo|/gomega|controller-runtime/pkg/internal/controller\..*Reconcile\.func`)
+	closure  = re.New(`(?:\.func\d+|\.\d+)+$`)
 )
 
 // crashedIn returns the first function of a stack that is the program's own.

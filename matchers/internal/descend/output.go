@@ -1,9 +1,10 @@
 package descend
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/account"
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
@@ -30,7 +31,7 @@ const (
 )
 
 // stackLine matches a line of a stack, of a table's head, of a diff or of dumped JSON.
-var stackLine = regexp.MustCompile(`^\s+(?:at \S|File ".*", line |from \S+:\d|/\S+\.go:\d+)|^\S+\(.*\)$|^goroutine \d+ \[` +
+var stackLine = re.New(`^\s+(?:at \S|File ".*", line |from \S+:\d|/\S+\.go:\d+)|^\S+\(.*\)$|^goroutine \d+ \[` +
 	`|^[A-Z][A-Z -]+\s{2,}[A-Z -]+$|^\s*"[\w.-]+": (?:\[|\{|null|true|false|\d|"",?$)`)
 
 // kindOfLine says whether a line speaks of a failure, and if so whether it only passes one on.
@@ -116,19 +117,20 @@ func (n Namer) fromLine(lines []finding.Passage, i int, hits []signatures.Hit) (
 	if c, ok := n.fromHits(hits, line, func() []finding.Passage { return lines[i+1:] }); ok {
 		return c, true
 	}
-	whole := append([]finding.Passage{line}, continuation(lines, i)...)
-	assertion := account.Unwrap(whole)
-	said := assertion.Reason.Said()
-	if said.PassesOn() && !isTimeoutOnly(said) {
-		return rank.Candidate{}, false
+	reason, quote := line, line
+	if more := continuation(lines, i); len(more) > 0 {
+		assertion := account.Unwrap(append([]finding.Passage{line}, more...))
+		reason, quote = assertion.Reason, assertion.Quote
+		quote.Before = line.Before
+		if c, ok := n.fromHits(n.hitsIn([]finding.Passage{reason}, 0), reason, nil); ok && c.Signature != nil {
+			return c, true // the known message was wrapped over these lines
+		}
 	}
-	c := n.Name(assertion.Reason)
-	if c.Signature != nil {
-		return c, true // the known message was wrapped over these lines
+	c, said := readMessage(reason)
+	if quote.Text != reason.Text {
+		c.Evidence[0] = quote.QuoteReason(said)
 	}
-	assertion.Quote.Before = line.Before
-	c.Evidence[0] = assertion.Quote.QuoteReason(said)
-	return c, true
+	return c, !said.PassesOn() || isTimeoutOnly(said)
 }
 
 func isTimeoutOnly(said message.Chain) bool { return said.Detail() == 0 && said.IsTimeout() }
@@ -191,10 +193,10 @@ func (n Namer) awaited(lines []finding.Passage) (rank.Candidate, bool) {
 	return best, found
 }
 
-var waitWords = regexp.MustCompile(`(?i)\b(?:wait|still|not |pending|retry|poll|until|status|state|phase)`)
+var waitWords = re.New(`(?i)\b(?:wait|still|not |pending|retry|poll|until|status|state|phase)`)
 
 // tellsOfWait reports whether a line says what is missing. Others that are repeated only show that work goes on.
 func tellsOfWait(line string) bool { return message.SaysFailure(line) || waitWords.MatchString(line) }
 
 // attemptCount matches the number of an attempt at the start of a line.
-var attemptCount = regexp.MustCompile(`^[\[(]\d+/\d+[\])] `)
+var attemptCount = re.New(`^[\[(]\d+/\d+[\])] `)

@@ -1,9 +1,10 @@
 package descend
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/account"
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
@@ -44,7 +45,7 @@ func (n Namer) ReadPaste(file string, text paste.Text, paragraphs func() []findi
 }
 
 // namesCause matches the words with which people introduce the line that they found at the bottom of a failure.
-var namesCause = regexp.MustCompile(`(?i)root cause|(?:real|actual|underlying) (?:error|cause|problem|reason)`)
+var namesCause = re.New(`(?i)root cause|(?:real|actual|underlying) (?:error|cause|problem|reason)`)
 
 // isPointedOut reports whether a person's own words repeat the end of a candidate's message, or introduce it as the cause.
 func isPointedOut(c rank.Candidate, prose []finding.Passage) bool {
@@ -59,7 +60,7 @@ func isPointedOut(c rank.Candidate, prose []finding.Passage) bool {
 }
 
 // maxPicked bounds the error lines of a paste that become candidates. The first ones do.
-const maxPicked = 12
+const maxPicked = 8
 
 // offerPickedLines offers each error in a paste that no signature knows.
 func (f *follower) offerPickedLines() {

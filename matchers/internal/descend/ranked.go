@@ -1,9 +1,10 @@
 package descend
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/account"
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
@@ -28,7 +29,7 @@ func isNoMessage(line string) bool {
 }
 
 // goFrame matches a line of a Go stack.
-var goFrame = regexp.MustCompile(`^\s*\S+\.(?:go|s):\d+(?: \+0x.*)?$|^\S+\.\S+\(.*\)$|^created by `)
+var goFrame = re.New(`^\s*\S+\.(?:go|s):\d+(?: \+0x.*)?$|^\S+\.\S+\(.*\)$|^created by `)
 
 // offerRankedLines adds the line ranker's opinion to the offers, and offers the lines that only it has picked.
 func (f *follower) offerRankedLines(ranker *linerank.Ranker) {

@@ -3,10 +3,11 @@ package descend
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/account"
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
@@ -74,13 +75,13 @@ func (n Namer) Test(f *account.Failure) Test {
 }
 
 var (
-	ownerTag        = regexp.MustCompile(`\[(?:(?i:jira): ?"?|bz-)([^\]"]+)"?\]`)
-	namespaceInName = regexp.MustCompile(`\bns/([a-z0-9-]+)`)
-	sourceInMessage = regexp.MustCompile(`([\w.-]+\.go:\d+)[\]:]`)
+	ownerTag        = re.New(`\[(?:(?i:jira): ?"?|bz-)([^\]"]+)"?\]`)
+	namespaceInName = re.New(`\bns/([a-z0-9-]+)`)
+	sourceInMessage = re.New(`([\w.-]+\.go:\d+)[\]:]`)
 )
 
-func submatch(re *regexp.Regexp, s string) string {
-	if m := re.FindStringSubmatch(s); m != nil && !strings.EqualFold(m[1], "unknown") {
+func submatch(pattern *re.Regexp, s string) string {
+	if m := pattern.FindStringSubmatch(s); m != nil && !strings.EqualFold(m[1], "unknown") {
 		return m[1]
 	}
 	return ""
@@ -176,10 +177,10 @@ func (n Namer) conditionIn(f *account.Failure) (rank.Candidate, bool) {
 
 var (
 	// verdictLine matches where Ginkgo's output turns from the test to its failure, and to clean-up.
-	verdictLine = regexp.MustCompile(`^\s*\[(?:FAILED|INTERRUPTED|TIMEDOUT|PANICKED)\] `)
+	verdictLine = re.New(`^\s*\[(?:FAILED|INTERRUPTED|TIMEDOUT|PANICKED)\] `)
 	// frameworkStep matches the steps that Kubernetes' test framework takes around every test.
-	frameworkStep = regexp.MustCompile(`^(?:Creating a kubernetes client|Building a namespace|Waiting for (?:a default service account|kube-root-ca)|Destroying namespace)`)
-	stepLine      = regexp.MustCompile(`^\s*STEP: (.*?)(?: @ \S+ \S+| \d\d/\d\d/\d\d \S+)?$`)
+	frameworkStep = re.New(`^(?:Creating a kubernetes client|Building a namespace|Waiting for (?:a default service account|kube-root-ca)|Destroying namespace)`)
+	stepLine      = re.New(`^\s*STEP: (.*?)(?: @ \S+ \S+| \d\d/\d\d/\d\d \S+)?$`)
 )
 
 func beforeVerdict(output []finding.Passage) []finding.Passage {
@@ -230,7 +231,7 @@ func (n Namer) reasonInOutput(r reading, output []finding.Passage) (rank.Candida
 	return c, ok && c.SaysMoreThan(&r.Candidate) && (c.IsKnownCause() || message.SaysFailure(c.Match))
 }
 
-var crashLine = regexp.MustCompile(`^(?:panic: |fatal error: |F\d{4} \d\d:)`)
+var crashLine = re.New(`^(?:panic: |fatal error: |F\d{4} \d\d:)`)
 
 func (n Namer) crashAt(lines []finding.Passage, i int) (rank.Candidate, bool) {
 	if !crashLine.MatchString(lines[i].Text) {
@@ -300,7 +301,7 @@ func (n Namer) overRuns(f *account.Failure, byName rank.Candidate) rank.Candidat
 	return c
 }
 
-var includedJobs = regexp.MustCompile(`including:(\S+)`)
+var includedJobs = re.New(`including:(\S+)`)
 
 // jobsOf words the jobs among which an analysis looked for a pass.
 func jobsOf(runs *account.Runs) string {

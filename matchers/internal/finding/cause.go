@@ -110,18 +110,25 @@ func (p Passage) Said() message.Chain { return message.Parse(redact.String(p.Tex
 // FromMessage returns the finding for a failure message that no signature
 // knows. The message gives its title and its fingerprint.
 func FromMessage(p Passage) report.Cause {
+	cause, _ := ReadMessage(p)
+	return cause
+}
+
+// ReadMessage is FromMessage, and also returns the message's clauses.
+func ReadMessage(p Passage) (report.Cause, message.Chain) {
 	basis := basisOf(p.Text)
 	said := message.Parse(basis)
+	isVague := !said.IsSpecific()
 	return report.Cause{
 		Title:       cmp.Or(said.Title(message.TitleLength), "A command failed and gave no reason"),
 		Fingerprint: ofMessage(said),
 		Basis:       basis,
-		Generic:     !said.IsSpecific(),
-		Shallow:     !said.IsSpecific(),
+		Generic:     isVague,
+		Shallow:     isVague,
 		Category:    report.Unknown,
 		Confidence:  report.Low,
 		Evidence:    []report.Evidence{p.QuoteReason(said)},
-	}
+	}, said
 }
 
 // basisOf returns a redacted message on one line. Of a long one it keeps both ends.

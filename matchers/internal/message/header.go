@@ -4,9 +4,10 @@
 package message
 
 import (
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 )
 
 const (
@@ -32,9 +33,9 @@ const (
 )
 
 var (
-	wholeHeader = regexp.MustCompile(`^(?:` + timeHeader + `|` + levelHeader + `)+`)
-	timeOnly    = regexp.MustCompile(`^(?:` + timeHeader + `)+`)
-	fullStamp   = regexp.MustCompile(`\d{4}-\d\d-\d\dT` + clock + `(?:Z|[+-]\d\d:\d\d)`)
+	wholeHeader = re.New(`^(?:` + timeHeader + `|` + levelHeader + `)+`)
+	timeOnly    = re.New(`^(?:` + timeHeader + `)+`)
+	fullStamp   = re.New(`\d{4}-\d\d-\d\dT` + clock + `(?:Z|[+-]\d\d:\d\d)`)
 )
 
 // Header returns the length of the time, level and source that a logger put
@@ -60,7 +61,7 @@ func head(s string, n int) string { return s[:min(len(s), n)] }
 
 var (
 	// label matches the words and marks that only announce a message.
-	label = regexp.MustCompile(`^(?:[\s*>×✗✖❌│|-]+` +
+	label = re.New(`^(?:[\s*>×✗✖❌│|-]+` +
 		`|\[?(?:ERROR|FATAL|CRITICAL|FAILED|FAIL|WARNING|WARN|INFO|DEBUG)\b\]?[:!]?` +
 		`|(?i:error|fatal|err|warning)(?:\[\w+\])?:` +
 		`|(?:##)?\[(?:error|fatal|Fail)\]` +
@@ -73,14 +74,14 @@ var (
 		`|[\w./-]+\.go:\d+:\s` +
 		`)+`)
 	// passedOnKlog matches klog's header, after that of a program which passes the line on.
-	passedOnKlog = regexp.MustCompile(`^(?:\S+ +){1,5}[IWEF]\d{4} ` + clock + ` +\d+ \S+:\d+\] `)
+	passedOnKlog = re.New(`^(?:\S+ +){1,5}[IWEF]\d{4} ` + clock + ` +\d+ \S+:\d+\] `)
 	// moduleHeader matches the rest of a header of Python's and Java's loggers.
-	moduleHeader = regexp.MustCompile(`^(?:\S+ +){0,3}?(?:ERROR|FATAL|CRITICAL|WARNING|WARN)[ :\t]+(?:[\w.]+\.\w+ +)?(?:\[[^\]]*\] *)*(?:- )?`)
+	moduleHeader = re.New(`^(?:\S+ +){0,3}?(?:ERROR|FATAL|CRITICAL|WARNING|WARN)[ :\t]+(?:[\w.]+\.\w+ +)?(?:\[[^\]]*\] *)*(?:- )?`)
 
-	textField  = regexp.MustCompile(`(?:^|[\s{,])"?(?:msg|message)"?(?:=|: ?)"`)
-	errorField = regexp.MustCompile(`[\s{,]"?(?:err|error)"?(?:=|": ?)"`)
+	textField  = re.New(`(?:^|[\s{,])"?(?:msg|message)"?(?:=|: ?)"`)
+	errorField = re.New(`[\s{,]"?(?:err|error)"?(?:=|": ?)"`)
 	// fieldEnd matches a closing quote by what follows it, since decoding has undone the escapes.
-	fieldEnd = regexp.MustCompile(`"(?:\s+"?[\w.-]+"?=|,\s*"[\w.-]+":|\s*\}\s*$|\s*$)`)
+	fieldEnd = re.New(`"(?:\s+"?[\w.-]+"?=|,\s*"[\w.-]+":|\s*\}\s*$|\s*$)`)
 )
 
 // Body returns what a line says: without its header and its label, and with

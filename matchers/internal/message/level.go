@@ -1,8 +1,9 @@
 package message
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 )
 
 // A Level is how grave a program says that its message is.
@@ -21,21 +22,17 @@ const (
 const levelReach = 200
 
 var (
-	klogLevel = regexp.MustCompile(`(?:^|[\s="])([IWEF])\d{4} \d\d:\d\d:\d\d(?:\.\d+)? `)
-	// namedLevel matches a level as loggers write it: in a field, in capitals or in brackets.
-	namedLevel = regexp.MustCompile(`\b(?:level|severity)"?[=:] ?"?([a-zA-Z]+)` +
-		`|^(INFO|WARN|ERRO|FATA|DEBU)\[` +
-		`|^.{0,70}?(?:^|[\s\[|:(])(TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL)(?:[\s\]|:!)]|$)` +
-		`|^.{0,50}?[\[\t](debug|info|warn|warning|error|fatal|emerg|crit)[\]\t]` +
-		`|^[\d: .-]{19,30}([IWEC]) \| `)
+	klogLevel = re.New(`(?:^|[\s="])([IWEF])\d{4} \d\d:\d\d:\d\d(?:\.\d+)? `)
+	// levelField matches a level in a field of its own, and in the headers of logrus and etcd.
+	levelField = re.New(`\b(?:level|severity)"?[=:] ?"?([a-zA-Z]+)|^(INFO|WARN|ERRO|FATA|DEBU)\[|^[\d: .-]{19,30}([IWEC]) \| `)
 	// errorLabel matches how tools that have no logger mark an error.
-	errorLabel = regexp.MustCompile(`^(?:\S+ ){0,4}?(?:(?:[eE]rror|[fF]atal|panic)(?: from server[^:]*| ?\[\w+\]| [A-Z]+\d+)?:` +
+	errorLabel = re.New(`^(?:\S+ ){0,4}?(?:(?:[eE]rror|[fF]atal|panic)(?: from server[^:]*| ?\[\w+\]| [A-Z]+\d+)?:` +
 		`|[\w.]+(?:Error|Exception)(?: \[\w+\])?:)(?:\s|$)` +
 		`|^(?:E: |E   |npm (?:ERR!|error) |FAIL(?:ED|URE)?[: !]|\[FAIL(?:ED)?\]|[✗✖❌×⨯]|curl: \(\d+\) |error [A-Za-z@]|Error )` +
 		// A compiler's or a linter's finding, and a tool's complaint about a file.
 		`|^\S+\.\w+(?::\d+:\d+:? |\(\d+,\d+\): error)|^\d+:\d+ +error ` +
 		`|^[\w./@-]+: (?:cannot |can't |[fF]ailed to |unable to |.*(?:: command not found|: not found$|No such file or directory|Permission denied))`)
-	warningLabel = regexp.MustCompile(`^(?:\S+ ){0,2}?\w*[wW]arning(?:\[\w+\])?:|^(?:W: |npm (?:WARN|warn) |Warning )|^\S+ note: |^(?:Skipping|Ignoring) |^(?i:note|hint|help): `)
+	warningLabel = re.New(`^(?:\S+ ){0,2}?\w*[wW]arning(?:\[\w+\])?:|^(?:W: |npm (?:WARN|warn) |Warning )|^\S+ note: |^(?:Skipping|Ignoring) |^(?i:note|hint|help): `)
 )
 
 // LevelOf returns the level that a line states. Where one logger passes on
@@ -49,8 +46,12 @@ func LevelOf(line string) Level {
 	if strings.HasPrefix(start, "{") {
 		start = line // the fields of JSON come in any order
 	}
-	if m := namedLevel.FindStringSubmatch(start); m != nil {
-		return levelNamed(strings.Join(m[1:], ""))
+	word, at := levelWord(start)
+	if m := levelField.FindStringSubmatchIndex(start); m != nil && (word == "" || m[0] < at) {
+		word = start[max(m[2], m[4], m[6]):max(m[3], m[5], m[7])]
+	}
+	if word != "" {
+		return levelNamed(word)
 	}
 	switch {
 	case warningLabel.MatchString(start):
@@ -59,6 +60,27 @@ func LevelOf(line string) Level {
 		return Error
 	}
 	return Unlabelled
+}
+
+var levelWords = setOf(`trace debug info notice warn warning error severe critical crit emerg fatal`)
+
+// levelWord returns the first name of a level near the start of a line that is
+// in capitals, or between brackets or tabs, and its offset.
+func levelWord(line string) (string, int) {
+	const reach = 70
+	for at, word := range words(head(line, reach+len("CRITICAL "))) {
+		if at > reach || !levelWords[word] {
+			continue
+		}
+		padded := " " + line + " "
+		before, written, after := padded[at], line[at:at+len(word)], padded[at+1+len(word)]
+		inCapitals := written == strings.ToUpper(word) && strings.IndexByte(" \t[|:(", before) >= 0 && strings.IndexByte(" \t]|:!)", after) >= 0
+		isEnclosed := written == word && (before == '[' || before == '\t') && (after == ']' || after == '\t')
+		if inCapitals || isEnclosed {
+			return word, at
+		}
+	}
+	return "", 0
 }
 
 func levelNamed(name string) Level {

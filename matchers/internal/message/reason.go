@@ -1,9 +1,10 @@
 package message
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 )
 
 // specificWords is how many significant words tell one failure from others.
@@ -54,7 +55,7 @@ func (c Chain) Detail() int { return significantWords(c.String()) }
 func (c Chain) IsSpecific() bool { return c.Detail() >= specificWords }
 
 // relays matches an innermost clause that leaves the reason to other lines.
-var relays = regexp.MustCompile(`(?i)\bexit(?:ed|ing)?(?: with)?(?: non-zero)?(?: exit| error)? ?(?:status|code|ret)?[:= ]*-?\d+(?: \([\w.]+\))?\W*$` +
+var relays = re.New(`(?i)\bexit(?:ed|ing)?(?: with)?(?: non-zero)?(?: exit| error)? ?(?:status|code|ret)?[:= ]*-?\d+(?: \([\w.]+\))?\W*$` +
 	`|non-zero (?:exit|return|code)|returned (?:an error|\d+ exit)|signal: killed$` +
 	`|\b(?:see|check) (?:the )?(?:\w+ )?(?:above|below|previous|logs?|output)\b|previous errors?|errors? (?:above|below)` +
 	`|giving up|gave up|max(?:imum)? (?:number of )?(?:retries|attempts) (?:exceeded|reached)\W*$|after \d+ (?:attempts|retries|tries)\W*$` +
@@ -68,9 +69,9 @@ func (c Chain) PassesOn() bool {
 }
 
 // tally matches a test runner's count of its results.
-var tally = regexp.MustCompile(`(?i)\d+ [a-z]+, \d+ (?:failures?|failed|errors?)\b|\d+ (?:failures?|failed), \d+ [a-z]|(?:failures|failed|errors): \d+, \w+: \d`)
+var tally = re.New(`(?i)\d+ [a-z]+, \d+ (?:failures?|failed|errors?)\b|\d+ (?:failures?|failed), \d+ [a-z]|(?:failures|failed|errors): \d+, \w+: \d`)
 
-var expiredWait = regexp.MustCompile(`(?i)timed out(?: waiting| after|\W*$)|deadline exceeded\W*$|timeout (?:of .* )?(?:expired|occurred|exceeded|reached|waiting)`)
+var expiredWait = re.New(`(?i)timed out(?: waiting| after|\W*$)|deadline exceeded\W*$|timeout (?:of .* )?(?:expired|occurred|exceeded|reached|waiting)`)
 
 // IsTimeout reports whether the message ends in a wait that ran out.
 func (c Chain) IsTimeout() bool { return len(c) > 0 && expiredWait.MatchString(c[len(c)-1]) }
@@ -86,8 +87,8 @@ const maxKeyWords = 24
 func (c Chain) Key() string {
 	reason := c.Reason().String()
 	key := slices.DeleteFunc(maskedWords(reason), func(word string) bool { return fillers[word] })
-	return strings.Join(append(key[:min(len(key), maxKeyWords)], portNumber.FindAllString(reason, 1)...), " ")
+	return strings.Join(key[:min(len(key), maxKeyWords)], " ") + portNumber.FindString(reason)
 }
 
 // portNumber matches what Tidy keeps of an address. It tells one service from another.
-var portNumber = regexp.MustCompile(`\bport \d+`)
+var portNumber = re.New(`\bport \d+`)

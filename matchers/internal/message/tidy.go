@@ -2,9 +2,10 @@ package message
 
 import (
 	"path"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/mask"
 )
@@ -12,33 +13,33 @@ import (
 // A rewrite replaces a pattern in the texts that hold its hint, which is quicker to look for.
 type rewrite struct {
 	hint    string
-	pattern *regexp.Regexp
+	pattern *re.Regexp
 	with    string
 }
 
 // rewrites take out what libraries put around a message, and values that were dumped into it.
 var rewrites = []rewrite{
-	{"<", regexp.MustCompile(`<(?:<-chan )?[\w.*\[\]{} ]+(?: \| [^>]*)?>: ?|%!\w\(<nil>\)|<\*?[\w.\[\]]+>`), ""},
-	{`{"`, regexp.MustCompile(`\{".*?"(?:[mM]essage|detail|msg|error)": ?"([^"]*)".*`), "$1"},
-	{"{", regexp.MustCompile(`[&\w.]*\{(?:".*|[^{}]{30,}(?:\}|$)|.*\{.*)`), ""},
-	{"map[", regexp.MustCompile(`\bmap\[([^\]]*)\]?`), "$1"},
-	{"rpc error", regexp.MustCompile(`rpc error: code = \w+ desc = `), ""},
-	{"rror occurred", regexp.MustCompile(`(?:Internal|\d+) errors? occurred:[\s*]*`), ""},
-	{"from server", regexp.MustCompile(`Error from server(?: \(\w+\))?: `), ""},
-	{`"http`, regexp.MustCompile(`\b(?:Get|Post|Put|Patch|Delete|Head) ("https?://)`), "$1"},
-	{"dial ", regexp.MustCompile(`dial (?:tcp|udp)[46]?:? |connect: `), ""},
-	{"read ", regexp.MustCompile(`read (?:tcp|udp) \S+->|read: `), ""},
-	{"Client.Timeout", regexp.MustCompile(` \(Client\.Timeout exceeded[^)]*\)`), ""},
-	{":", regexp.MustCompile(`(?:\b(?:at|since|from|to):? )?(?:` + isoStamp + `|(?:` + monthDay + `)?\b` + clock + `Z?)(?: \+0000 UTC)?(?: m=\S+)?`), ""},
-	{"[recovered", regexp.MustCompile(` \[recovered[^\]]*\]`), ""},
-	{" at ", regexp.MustCompile(` at [\w.<>]+ \(\S+:\d+:\d+\).*`), ""},
-	{"listen ", regexp.MustCompile(`listen (?:tcp|udp)[46]? `), "listen on "},
-	{"=", regexp.MustCompile(`(?: [\w.-]+=(?:"[^"]*"|\[[^\]]*\]|\S*)){3,}|\blevel=\w+`), ""},
-	{" --", regexp.MustCompile(` --(?:kubeconfig|server|namespace|context)[= ]\S+`), ""},
+	{"<", re.New(`<(?:<-chan )?[\w.*\[\]{} ]+(?: \| [^>]*)?>: ?|%!\w\(<nil>\)|<\*?[\w.\[\]]+>`), ""},
+	{`{"`, re.New(`\{".*?"(?:[mM]essage|detail|msg|error)": ?"([^"]*)".*`), "$1"},
+	{"{", re.New(`[&\w.]*\{(?:".*|[^{}]{30,}(?:\}|$)|.*\{.*)`), ""},
+	{"map[", re.New(`\bmap\[([^\]]*)\]?`), "$1"},
+	{"rpc error", re.New(`rpc error: code = \w+ desc = `), ""},
+	{"rror occurred", re.New(`(?:Internal|\d+) errors? occurred:[\s*]*`), ""},
+	{"from server", re.New(`Error from server(?: \(\w+\))?: `), ""},
+	{`"http`, re.New(`\b(?:Get|Post|Put|Patch|Delete|Head) ("https?://)`), "$1"},
+	{"dial ", re.New(`dial (?:tcp|udp)[46]?:? |connect: `), ""},
+	{"read ", re.New(`read (?:tcp|udp) \S+->|read: `), ""},
+	{"Client.Timeout", re.New(` \(Client\.Timeout exceeded[^)]*\)`), ""},
+	{":", re.New(`(?:\b(?:at|since|from|to):? )?(?:` + isoStamp + `|(?:` + monthDay + `)?\b` + clock + `Z?)(?: \+0000 UTC)?(?: m=\S+)?`), ""},
+	{"[recovered", re.New(` \[recovered[^\]]*\]`), ""},
+	{" at ", re.New(` at [\w.<>]+ \(\S+:\d+:\d+\).*`), ""},
+	{"listen ", re.New(`listen (?:tcp|udp)[46]? `), "listen on "},
+	{"=", re.New(`(?: [\w.-]+=(?:"[^"]*"|\[[^\]]*\]|\S*)){3,}|\blevel=\w+`), ""},
+	{" --", re.New(` --(?:kubeconfig|server|namespace|context)[= ]\S+`), ""},
 }
 
 // leftovers are what is left without sense once values are gone.
-var leftovers = regexp.MustCompile(`\B(?:""|'')\B|\(\s*[,:]?\s*\)|\[\s*,?\s*\]|…|\s(?:at|on|in|to|from|for|with|of|by)\s*(?::\s|$)`)
+var leftovers = re.New(`\B(?:""|'')\B|\(\s*[,:]?\s*\)|\[\s*,?\s*\]|…|\s(?:at|on|in|to|from|for|with|of|by)\s*(?:(:\s)|$)`)
 
 // tidyReach bounds the text that is tidied. Of a longer one the end is kept, where errors have their reason.
 const tidyReach = 4000
@@ -59,21 +60,16 @@ func Tidy(text string) string {
 	for field := range strings.FieldsSeq(text) {
 		kept = append(kept, tidyField(field))
 	}
-	text = leftovers.ReplaceAllStringFunc(strings.Join(kept, " "), func(gone string) string {
-		if strings.Contains(gone, ": ") {
-			return ": "
-		}
-		return ""
-	})
+	text = leftovers.ReplaceAllString(strings.Join(kept, " "), "$1")
 	text = WithoutDoubledNode(strings.Join(strings.Fields(text), " "))
 	text = doubledPort.ReplaceAllString(text, "$1")
 	return strings.Trim(punctuation.Replace(text), " :,")
 }
 
 // doubledPort matches the port of an address, after the host that it stands for.
-var doubledPort = regexp.MustCompile(`(:\d+"?|\.[a-z]+"): port \d+`)
+var doubledPort = re.New(`(:\d+"?|\.[a-z]+"): port \d+`)
 
-var doubledNode = regexp.MustCompile(`(?i)\b(?:node|master|member)[ /:]+"?(a (?:node|master|worker))"?`)
+var doubledNode = re.New(`(?i)\b(?:node|master|member)[ /:]+"?(a (?:node|master|worker))"?`)
 
 // WithoutDoubledNode mends "node a node", which comes of a generated name after the word for it.
 func WithoutDoubledNode(text string) string {
@@ -102,7 +98,7 @@ func tidyField(field string) string {
 	return field[:from] + tidyValue(field[from:to]) + field[to:]
 }
 
-var sourcePosition = regexp.MustCompile(`^(.*\.[a-z]{1,4})(?::\d+){1,2}\b`)
+var sourcePosition = re.New(`^(.*\.[a-z]{1,4})(?::\d+){1,2}\b`)
 
 // longPath is the length above which only the last part of a path is kept.
 const longPath = 48

@@ -3,11 +3,12 @@ package message
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 )
 
 // TitleLength is the most characters that a title has.
@@ -125,7 +126,7 @@ func balance(text string) string {
 	return strings.TrimRight(strings.Join(strings.Fields(text), " "), " .,;:-")
 }
 
-var testTags = regexp.MustCompile(`(?:^|\s)(?:\[[^\]]*\])+`)
+var testTags = re.New(`(?:^|\s)(?:\[[^\]]*\])+`)
 
 // TestName returns a test's name without its [tags].
 func TestName(name string) string {

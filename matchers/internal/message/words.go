@@ -2,9 +2,10 @@ package message
 
 import (
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/mask"
 )
@@ -86,7 +87,7 @@ func isInName(text string, start, end int) bool {
 // absenceReach is how far before "found" its "no" may stand, as in "no matching route found".
 const absenceReach = 30
 
-var noProblems = regexp.MustCompile(`(?i)(?:error|issue|problem|failure|violation|change|difference|leak|vulnerabilitie|warning|test|file)s? (?:were |was )?$`)
+var noProblems = re.New(`(?i)(?:error|issue|problem|failure|violation|change|difference|leak|vulnerabilitie|warning|test|file)s? (?:were |was )?$`)
 
 // failureReach is how far into a line words of failure are looked for.
 const failureReach = 2000
@@ -152,7 +153,7 @@ func significantWords(text string) int {
 	return len(seen)
 }
 
-var advice = regexp.MustCompile(`^(?:Suggest|If (?:the|this|you)\b|Please |Try |See |For (?:more|further|details)|Re-?run |Consult |You (?:can|may|might) ` +
+var advice = re.New(`^(?:Suggest|If (?:the|this|you)\b|Please |Try |See |For (?:more|further|details)|Re-?run |Consult |You (?:can|may|might) ` +
 	`|To (?:see|debug|fix|get|learn|retry) |(?:Use|Run) (?:the following|with|['"` + "`" + `])|A complete log)`)
 
 // IsAdvice reports whether a line tells its reader what to do about a failure that other lines report.

@@ -3,30 +3,33 @@
 package paste
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/message"
 )
 
+// recordStart matches the start of a log's line.
+const recordStart = `(?:[IWEF]\d{4} \d\d:\d\d:\d\d|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) [ \d]?\d \d\d:\d\d:\d\d|` +
+	`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6,}Z |time="\d{4}-|level=(?:debug|info|warning|error|fatal) |(?:INFO|WARN|ERRO|FATA)\[|(?:INFO|ERROR|FATAL|WARNING|DEBUG)(?: |$)|` +
+	`\[signal SIG|goroutine \d+ |Full Stack Trace)`
+
 var (
 	// fence matches the marks around a block of code in Jira and Markdown.
-	fence = regexp.MustCompile("\\{(?:code|noformat|quote|panel)(?::[^}]*)?\\}|```+(?:[a-z]+$)?|^\\s*~~~(?:[a-z]*$)")
-	// record matches the start of a log's line.
-	record = regexp.MustCompile(`(?:[IWEF]\d{4} \d\d:\d\d:\d\d|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) [ \d]?\d \d\d:\d\d:\d\d|` +
-		`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6,}Z |time="\d{4}-|level=(?:debug|info|warning|error|fatal) |(?:INFO|WARN|ERRO|FATA)\[|(?:INFO|ERROR|FATAL|WARNING|DEBUG)(?: |$)|` +
-		`\[signal SIG|goroutine \d+ |Full Stack Trace)`)
-	opensRecord = regexp.MustCompile(`^\s*(?:` + record.String() + `|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ \w|\$ |error: |panic: |\{")`)
+	fence       = re.New("\\{(?:code|noformat|quote|panel)(?::[^}]*)?\\}|```+(?:[a-z]+$)?|^\\s*~~~(?:[a-z]*$)")
+	record      = re.New(recordStart)
+	opensRecord = re.New(`^\s*(?:` + recordStart + `|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ \w|\$ |error: |panic: |\{")`)
 	// key matches a line of YAML or of "oc describe" up to its value.
-	key = regexp.MustCompile(`^(\s*(?:- )?)[A-Za-z][\w./-]*:(?: +|$)`)
+	key = re.New(`^(\s*(?:- )?)[A-Za-z][\w./-]*:(?: +|$)`)
 	// quoted matches the start of a quoted YAML scalar.
-	quoted       = regexp.MustCompile(`^\s*(?:(?:- )?[A-Za-z][\w./-]*: +|- )(['"])`)
-	opensMessage = regexp.MustCompile(`^\s*(?:- )?message: `)
+	quoted       = re.New(`^\s*(?:(?:- )?[A-Za-z][\w./-]*: +|- )(['"])`)
+	opensMessage = re.New(`^\s*(?:- )?message: `)
 	// replyMark matches what mail and Markdown put before quoted lines.
-	replyMark = regexp.MustCompile(`^(?:> ?)+`)
+	replyMark = re.New(`^(?:> ?)+`)
 )
 
 // A line is source text, joined from one or more lines of the paste.
@@ -113,12 +116,12 @@ func continues(above, next string) bool {
 // areSiblings reports whether two lines are rows of one table or items of one list, which are often equally long.
 func areSiblings(above, next string) bool {
 	const sharedStart, columns = 8, 2
-	isRow := func(line string) bool { return len(columnGap.FindAllStringIndex(line, columns)) == columns }
+	isRow := func(line string) bool { return len(columnGap.FindAllStringSubmatchIndex(line, columns)) == columns }
 	startAlike := len(above) > sharedStart && strings.HasPrefix(next, above[:sharedStart])
 	return startAlike || isRow(above) && isRow(next)
 }
 
-var columnGap = regexp.MustCompile(`\S {2,}\S`)
+var columnGap = re.New(`\S {2,}\S`)
 
 func isFence(s string) bool {
 	return strings.ContainsAny(s, "{`~") && strings.TrimSpace(fence.ReplaceAllString(s, "")) == ""
@@ -189,7 +192,7 @@ func unfold(lines []line) []line {
 }
 
 // testName matches a line in which the name of a test of Kubernetes or OpenShift begins.
-var testName = regexp.MustCompile(`^\W*(?:(?:started|passed|skipped|failed): .*"|\[[A-Z]+\] )?\[sig-[a-z-]+\]`)
+var testName = re.New(`^\W*(?:(?:started|passed|skipped|failed): .*"|\[[A-Z]+\] )?\[sig-[a-z-]+\]`)
 
 // isWrappedName reports whether the next line holds the rest of a test's name. Names end in a tag or a quote.
 func isWrappedName(above, next string) bool {
@@ -227,7 +230,7 @@ func passages(file string, lines []line) (out []finding.Passage, fenced []bool) 
 		}
 		parts := [][]int{{len(p.Text), len(p.Text)}}
 		if strings.ContainsAny(p.Text, "{`~") {
-			parts = append(fence.FindAllStringIndex(p.Text, -1), parts...)
+			parts = append(fence.FindAllStringSubmatchIndex(p.Text, -1), parts...)
 		}
 		for _, mark := range parts {
 			base := from
@@ -249,23 +252,15 @@ func passages(file string, lines []line) (out []finding.Passage, fenced []bool) 
 // collapsedAbove is the length up to which a line is not searched for lost newlines.
 const collapsedAbove = 120
 
-// recordHints and a time of day are what any match of record holds, and far quicker to look for.
-var recordHints = []string{`time="`, "level=", "INFO", "WARN", "ERRO", "FATA", "DEBUG", "[signal ", "goroutine ", "Full Stack"}
-
-func hasClock(s string) bool {
-	for i := range len(s) - 4 {
-		if s[i] == ':' && s[i+3] == ':' {
-			return true
-		}
-	}
-	return false
-}
-
+// records returns where records start in a line, if any does after the line's own header.
 func records(s string) [][]int {
-	if len(s) <= collapsedAbove || !slices.ContainsFunc(recordHints, func(hint string) bool { return strings.Contains(s, hint) }) && !hasClock(s) {
+	if len(s) <= collapsedAbove {
 		return nil
 	}
-	return record.FindAllStringIndex(s, -1)
+	if header, _ := message.Header(s); !record.MatchString(s[max(header, collapsedAbove/2):]) {
+		return nil
+	}
+	return record.FindAllStringSubmatchIndex(s, -1)
 }
 
 func onlyHeader(s string) bool {

@@ -1,9 +1,10 @@
 package paste
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/message"
@@ -28,32 +29,27 @@ const (
 
 var (
 	// reportMark matches a block of code, or a heading of a bug's template.
-	reportMark = regexp.MustCompile("(?m)^[> ]*```|\\{(?:code|noformat)[:}]|^h[1-6]\\. |^/kind \\w+" +
+	reportMark = re.New("^[> ]*```|\\{(?:code|noformat)[:}]|^h[1-6]\\. |^/kind \\w+" +
 		`|(?i:^\W{0,6}(?:description of (?:the )?problem|steps to reproduce|what happened|describe the bug|how reproducible` +
 		`|(?:actual|expected) (?:results?|behaviou?r)|what (?:did )?you expect))`)
 	// kubectlMark matches what people copy from kubectl and oc.
-	kubectlMark = regexp.MustCompile(`(?m)^(?:\S*[$#] (?:oc|kubectl) |Name:  +\S|\s*(?:status|conditions):$|NAME  +[A-Z])`)
-	requestMark = regexp.MustCompile(`(?im)\bkind[/ ](?:feature|documentation)\b|^\W{0,6}(?:feature request|rfe\b|what would you like to be added` +
+	kubectlMark = re.New(`(?m)^(?:\S*[$#] (?:oc|kubectl) |Name:  +\S|\s*(?:status|conditions):$|NAME  +[A-Z])`)
+	requestMark = re.New(`(?im)\bkind[/ ](?:feature|documentation)\b|^\W{0,6}(?:feature request|rfe\b|what would you like to be added` +
 		`|is your feature request|describe the (?:solution|feature) you)|\[(?:rfe|feature(?: request)?)\]`)
 )
 
 // IsReport reports whether a person wrote a text, around any output that it holds.
 func IsReport(text string) bool {
 	opening := text[:min(len(text), openingBytes)]
-	if reportMark.MatchString(opening) {
-		return true
-	}
 	// A whole log may quote a person further down, as in the message of a commit.
 	left := 5
 	if strings.Count(text, "\n") <= fewLines {
 		left = 20
 	}
 	for line := range strings.Lines(opening) {
-		if isPersonal(strings.TrimSpace(line)) {
+		line = strings.TrimRight(line, "\r\n")
+		if left--; reportMark.MatchString(line) || left >= 0 && isPersonal(strings.TrimSpace(line)) {
 			return true
-		}
-		if left--; left == 0 {
-			break
 		}
 	}
 	return false
@@ -89,10 +85,10 @@ func Read(file, text string) Text {
 }
 
 var (
-	personal = regexp.MustCompile(`(?:^|[\s(])(?:I|i (?:am|have|was|get|got|tried|see|use)|[iI]'m|[iI]'ve|I'd|[wW]e|[wW]e're|[wW]e've|[mM]y|[oO]ur|[tT]hanks|[aA]nyone|[hH]i|[hH]ello)(?:[ ,.!]|$)|[a-z]\?$`)
-	heading  = regexp.MustCompile(`^(?:#{1,6} |h[1-6]\. |\*\*.*\*\*:?$|<!--|/[a-z]+ \w|!\[|- \[[ xX]\] )`)
+	personal = re.New(`(?:^|[\s(])(?:I|i (?:am|have|was|get|got|tried|see|use)|[iI]'m|[iI]'ve|I'd|[wW]e|[wW]e're|[wW]e've|[mM]y|[oO]ur|[tT]hanks|[aA]nyone|[hH]i|[hH]ello)(?:[ ,.!]|$)|[a-z]\?$`)
+	heading  = re.New(`^(?:#{1,6} |h[1-6]\. |\*\*.*\*\*:?$|<!--|/[a-z]+ \w|!\[|- \[[ xX]\] )`)
 	// machineMark matches what programs write and people do not.
-	machineMark = regexp.MustCompile(`^(?:\S*[$#] \w|\s{2,}\S|\t|[{\[]["\[\w-]|\+ )` + // a prompt, indentation, JSON, a trace
+	machineMark = re.New(`^(?:\S*[$#] \w|\s{2,}\S|\t|[{\[]["\[\w-]|\+ )` + // a prompt, indentation, JSON, a trace
 		`|^\s*(?:- )?(?:[a-z]+[A-Z]\w+|message|reason|status|type|kind|name): ` + // a field of an object
 		`|\S: \S.*\S: \S|\S {3,}\S|\w=["\w].* [\w.]+=|\.\w+:\d+|0x[0-9a-f]{4}` + // a chain of errors, columns, fields, a source, an address
 		`|^[\w./-]+(?: [\w./"-]+){0,8}: [a-z"]|^[a-z][\w./-]* .*"[^" ]+"`) // an error with its subject
@@ -103,14 +99,14 @@ func introduces(line string) bool {
 	return strings.HasSuffix(line, ":") && (strings.Contains(line, ". ") || strings.Contains(line, ", "))
 }
 
-// isPersonal reports whether a line is a person's sentence or a heading, whatever else it holds.
+// isPersonal reports whether a line is a person's sentence, whatever else it holds.
 func isPersonal(line string) bool {
-	header, _ := message.Header(line)
-	if header > 0 || message.LevelOf(line) != message.Unlabelled {
+	own, _, _ := strings.Cut(line, ": ") // the rest may be a message that is being quoted
+	if !personal.MatchString(own) || strings.Count(own, " ") < 2 {
 		return false
 	}
-	own, _, _ := strings.Cut(line, ": ") // the rest may be a message that is being quoted
-	return personal.MatchString(own) && strings.Count(own, " ") >= 2
+	header, _ := message.Header(line)
+	return header == 0 && message.LevelOf(line) == message.Unlabelled
 }
 
 // isOutputLine reports whether a program wrote a line that stands outside any block of code.
@@ -133,7 +129,7 @@ func withoutBackticks(line finding.Passage) finding.Passage {
 }
 
 // quotation matches output within a sentence: between backticks or quotes, or after a colon.
-var quotation = regexp.MustCompile("`([^`]{20,})`|\\{\\{([^}]{20,})\\}\\}" + `|(?:^|\s)"([^"]{30,})"|[a-z]: +(\S.*\S: .{10,}|(?:[eE]rror|ERROR|FATAL|panic)\b.{10,})`)
+var quotation = re.New("`([^`]{20,})`|\\{\\{([^}]{20,})\\}\\}" + `|(?:^|\s)"([^"]{30,})"|[a-z]: +(\S.*\S: .{10,}|(?:[eE]rror|ERROR|FATAL|panic)\b.{10,})`)
 
 // quotedOutput returns the pieces of output that a line of prose quotes.
 func quotedOutput(line finding.Passage) []finding.Passage {
