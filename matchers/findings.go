@@ -25,7 +25,7 @@ const findingsBytes = 256 << 10
 // causes, their symptoms, which are Shallow, and then the other errors. It is
 // fast enough to run on every bug of an import.
 func Findings(c *signatures.Catalogue, text string) []report.Cause {
-	log, _ := readPaste(descend.Namer{Catalogue: c}, text[:min(len(text), findingsBytes)])
+	log, _ := readPaste(descend.Namer{Catalogue: c}, text[:min(len(text), findingsBytes)], true)
 	var candidates []rank.Candidate
 	for _, s := range log.Sections() {
 		for _, test := range s.Tests {

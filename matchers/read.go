@@ -81,13 +81,14 @@ func (f *Facts) readLoose(name string, r *bufio.Reader, looksLikeObjects bool) (
 	if err == nil {
 		err = malformed(extensionOf(name), start)
 	}
-	if !isPaste(text) && !looksLikeObjects {
+	isReport := paste.IsReport(text)
+	if !isReport && !isPaste(text) && !looksLikeObjects {
 		kept, _ := f.readLog(name, strings.NewReader(text)) // a string is read without error
 		kept.links = linksIn(text)
 		return kept, err
 	}
 	// It is redacted before it is cut into lines, over which a credential may be wrapped.
-	log, pasted := readPaste(f.namer(name), redact.String(text))
+	log, pasted := readPaste(f.namer(name), redact.String(text), isReport)
 	// Objects of other kinds, and tables in the middle of a log, are not the state of the cluster.
 	if objects.Objects == 0 && log.Sections()[len(log.Sections())-1].IsPicked() {
 		f.cluster.AddPaste(name, pasted.Lines)
@@ -99,9 +100,9 @@ func (f *Facts) readLoose(name string, r *bufio.Reader, looksLikeObjects bool) (
 	return kept, err
 }
 
-func readPaste(n descend.Namer, text string) (*descend.Log, paste.Text) {
+func readPaste(n descend.Namer, text string, isReport bool) (*descend.Log, paste.Text) {
 	name := n.Scope.File
-	pasted := paste.Read(name, text)
+	pasted := paste.Read(name, text, isReport)
 	n.Scope.File = "" // a paste's name says nothing of where its lines came from
 	return n.ReadPaste(name, pasted, func() []finding.Passage { return paste.Guesses(name, text) }), pasted
 }

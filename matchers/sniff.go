@@ -65,11 +65,11 @@ func isJUnit(name string, head []byte) bool {
 // pasteLines is the most lines that anybody pastes.
 const pasteLines = 1500
 
-// isPaste reports whether a person has written or pasted a text. Any other is a
+// isPaste reports whether a person has picked a text out of some output. Any other is a
 // program's own log, which nobody has rewrapped and whose end is where it failed.
 func isPaste(text string) bool {
 	fromTerminal := strings.Count(text, "\x1b[") >= 20 || strings.Contains(text, "] ci-operator version ")
-	return paste.IsReport(text) || !fromTerminal && strings.Count(text, "\n") <= pasteLines && paste.IsExcerpt(text)
+	return !fromTerminal && strings.Count(text, "\n") <= pasteLines && paste.IsExcerpt(text)
 }
 
 // malformed says why a file that is named as YAML or JSON is neither.

@@ -69,13 +69,14 @@ func (f *Facts) addIntervals(failure *account.Failure) {
 // one text for a run of consecutive lines, and one for each line otherwise.
 func sourceLines(lines []finding.Passage) []finding.Passage {
 	var texts []finding.Passage
-	for i, line := range lines {
-		line.Text = strings.ReplaceAll(line.Text, "\n", " ")
-		if i > 0 && line.Line > lines[i-1].Line {
-			texts[len(texts)-1].Text += strings.Repeat("\n", line.Line-lines[i-1].Line) + line.Text
-		} else {
-			texts = append(texts, line)
+	for len(lines) > 0 {
+		var text strings.Builder
+		n := 0
+		for ; n < len(lines) && (n == 0 || lines[n].Line > lines[n-1].Line); n++ {
+			text.WriteString(strings.Repeat("\n", lines[n].Line-lines[max(0, n-1)].Line))
+			text.WriteString(strings.ReplaceAll(lines[n].Text, "\n", " "))
 		}
+		texts, lines = append(texts, finding.Passage{File: lines[0].File, Line: lines[0].Line, Text: text.String()}), lines[n:]
 	}
 	return texts
 }

@@ -4,7 +4,7 @@ import "github.com/prow-lookout/lookout/matchers/internal/re"
 
 // fatalRules read the lines after which klog, logrus, zap and their like end the program.
 var fatalRules = []rule{
-	{`(?:^|[\s"])F[01]\d{3} \d\d:\d\d:`, readFatal},
+	{`(?:^|[\s"])F(?:0[1-9]|1[0-2])\d\d \d\d:\d\d:`, readFatal},
 	{`\blevel=(?:fatal|panic)\b|"level":"(?:fatal|panic|FATAL)"|^FATA\[`, readFatal},
 	{`^.{0,50}?(?:^|[\s\[])FATAL[\]:\s]\s*\S`, readFatal},
 	// This is how the Kubernetes components and their imitators end.

@@ -14,7 +14,7 @@ var pytestRules = []rule{
 		runsTests(at)
 		at.mark()
 	}},
-	{`^_{3,} (?:ERROR at \w+ of )?(\S.*?) _{3,}$`, readPytestReport},
+	{`^_*___ (?:ERROR at \w+ of )?(\S.*?) _+$`, readPytestReport},
 	{`^(?:FAILED|ERROR) (\S+\.py(?:::\S+)?)(?: - (.*))?`, readPytestSummary},
 	{`^=+ (?:\d+ \w+, )*\d+ (?:failed|errors?)\b.* in [\d.]+ ?s`, failsStep},
 	{`^=+ \d+ passed(?:, \d+ (?:skipped|deselected|xfailed|xpassed|warnings?|rerun))* in [\d.]+ ?s`, func(at *cursor) {

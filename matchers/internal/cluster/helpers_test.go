@@ -21,7 +21,7 @@ type result struct {
 func newCollector() *snapshot.Collector { return snapshot.New(catalogue(), snapshot.Limits{}) }
 
 func addPaste(c *snapshot.Collector, text string) {
-	c.AddPaste("paste", paste.Read("paste", text).Lines)
+	c.AddPaste("paste", paste.Read("paste", text, false).Lines)
 }
 
 func diagnose(c *snapshot.Collector, failure cluster.Failure) *result {

@@ -49,6 +49,9 @@ type observer struct {
 
 	sections map[*account.Section]*Section
 	current  *search
+	// block is a copy of the text that the pending searches read.
+	block   []byte
+	pending []func()
 }
 
 // A search is what has been found in the text of one section.
@@ -90,16 +93,36 @@ func (o *observer) Text(block []byte, firstLine int) {
 	if o.current == nil {
 		o.current = &search{byKey: map[matchKey]*match{}, ranker: linerank.New()}
 	}
+	o.wait()
 	s := o.current
-	if !o.hasProse {
-		defer async(func() { s.ranker.Add(block, firstLine) })() // it costs as much as all the rest
-		s.counts.add(block)
-	}
 	decode := finding.Decode
 	if o.lines != nil {
 		decode = func(line []byte) string { return string(line) }
 	}
-	finding.ScanBlock(o.Catalogue, o.Scope, block, firstLine, decode, o.addMatch)
+	searches := []func(){func() { finding.ScanBlock(o.Catalogue, o.Scope, o.block, firstLine, decode, o.addMatch) }}
+	if !o.hasProse {
+		searches = append(searches, func() { s.ranker.Add(o.block, firstLine) }, func() { s.counts.add(o.block) })
+	}
+	// Each search costs about as much as the readers, who go on with the next block meanwhile.
+	o.block = append(o.block[:0], block...)
+	for _, search := range searches {
+		if len(block) < smallBlock {
+			search()
+		} else {
+			o.pending = append(o.pending, async(search))
+		}
+	}
+}
+
+// smallBlock is the size below which a block is not worth another core.
+const smallBlock = 32 << 10
+
+// wait waits for the searches of the last block.
+func (o *observer) wait() {
+	for _, wait := range o.pending {
+		wait()
+	}
+	o.pending = nil
 }
 
 func (o *observer) addMatch(line *finding.Line) {
@@ -156,6 +179,7 @@ func async(work func()) (wait func()) {
 
 // EndSection implements account.Observer.
 func (o *observer) EndSection(s *account.Section) {
+	o.wait()
 	if s != nil {
 		o.sections[s] = o.follow(s, o.current)
 	}

@@ -37,14 +37,15 @@ var stackLine = re.New(`^\s+(?:at \S|File ".*", line |from \S+:\d|/\S+\.go:\d+)|
 // kindOfLine says whether a line speaks of a failure, and if so whether it only passes one on.
 func (n Namer) kindOfLine(lines []finding.Passage, i int) (isError, wraps bool, hits []signatures.Hit) {
 	text := lines[i].Text
-	if strings.TrimSpace(text) == "" || account.NotMessage(text, len(text)) != "" || stackLine.MatchString(text) {
+	if strings.TrimSpace(text) == "" || stackLine.MatchString(text) {
 		return false, false, nil
-	}
-	if account.ParseCondition(lines[i:i+1], "") != nil {
-		return false, false, nil // its operator's report stands for it
 	}
 	hits = n.hitsIn(lines, i)
 	if len(hits) == 0 && (!message.SaysFailure(text) && message.LevelOf(text) < message.Error || message.IsAdvice(text)) {
+		return false, false, nil
+	}
+	// An operator's report stands for the line that states its condition.
+	if account.NotMessage(text, len(text)) != "" || account.ParseCondition(lines[i:i+1], "") != nil {
 		return false, false, nil
 	}
 	return true, onlyWraps(text, hits) || len(hits) == 0 && isDetail(lines, i), hits

@@ -65,8 +65,12 @@ const maxPicked = 8
 // offerPickedLines offers each error in a paste that no signature knows.
 func (f *follower) offerPickedLines() {
 	lines := f.lines[f.FirstLine-1 : min(len(f.lines), f.LastLine)]
-	offered := 0
+	offered, seen := 0, map[string]bool{}
 	for i := 0; i < len(lines) && offered < maxPicked; i++ {
+		if seen[lines[i].Text] {
+			continue
+		}
+		seen[lines[i].Text] = true
 		isError, wraps, hits := f.kindOfLine(lines, i)
 		if !isError || wraps || len(hits) > 0 && hits[0].Signature.Role != signatures.Wrapper {
 			continue

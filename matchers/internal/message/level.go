@@ -64,10 +64,15 @@ func LevelOf(line string) Level {
 
 var levelWords = setOf(`trace debug info notice warn warning error severe critical crit emerg fatal`)
 
+var mayHaveLevel = re.New(`[A-Z]{4}|[\[\t][a-z]{4,8}[\]\t]`)
+
 // levelWord returns the first name of a level near the start of a line that is
 // in capitals, or between brackets or tabs, and its offset.
 func levelWord(line string) (string, int) {
 	const reach = 70
+	if !mayHaveLevel.MatchString(line) {
+		return "", 0
+	}
 	for at, word := range words(head(line, reach+len("CRITICAL "))) {
 		if at > reach || !levelWords[word] {
 			continue

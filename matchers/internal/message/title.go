@@ -20,6 +20,9 @@ const shortestClause = 35
 // Title returns the message in at most limit characters: its reason, after as
 // many of the clauses that wrap it as fit.
 func (c Chain) Title(limit int) string {
+	if whole := c.String(); length(whole) <= limit {
+		return balance(whole)
+	}
 	from := len(c) - len(c.Gist())
 	for from > 0 && length(c[from-1:].String()) <= limit {
 		from--

@@ -61,9 +61,10 @@ func IsExcerpt(text string) bool {
 }
 
 // Read restores the lines of a paste and tells its prose from its output.
-func Read(file, text string) Text {
+// isReport says that a person wrote it; see IsReport.
+func Read(file, text string, isReport bool) Text {
 	lines, fenced := restore(file, text)
-	t := Text{Lines: lines, IsReport: IsReport(text)}
+	t := Text{Lines: lines, IsReport: isReport}
 	// afterOutput says that the line before was output, and this one follows it at once.
 	afterOutput := false
 	for i, line := range lines {
@@ -112,13 +113,16 @@ func isPersonal(line string) bool {
 // isOutputLine reports whether a program wrote a line that stands outside any block of code.
 func isOutputLine(line string, afterOutput bool) bool {
 	trimmed := strings.Trim(line, " \t`")
+	if strings.HasPrefix(trimmed, "at ") && strings.HasSuffix(trimmed, ")") {
+		return true // a frame of a stack, which is most of many reports
+	}
 	header, _ := message.Header(trimmed)
 	switch {
 	case header > 0:
 		return true
 	case heading.MatchString(trimmed) && !strings.HasPrefix(trimmed, "# oc "), isPersonal(trimmed), strings.Count(trimmed, "`") >= 2:
 		return false
-	case message.LevelOf(trimmed) != message.Unlabelled, machineMark.MatchString(line), strings.HasPrefix(line, "`"):
+	case strings.HasPrefix(line, "`"), machineMark.MatchString(line), message.LevelOf(trimmed) != message.Unlabelled:
 		return true
 	}
 	return afterOutput && !strings.HasSuffix(trimmed, ":")

@@ -6,6 +6,7 @@ package re
 import (
 	"errors"
 	"regexp"
+	"unsafe"
 
 	"github.com/prow-lookout/lookout/matchers/scan"
 )
@@ -36,7 +37,9 @@ func Check() error {
 func (r *Regexp) Compiled() *regexp.Regexp { return r.pattern.Regexp() }
 
 // MatchString reports whether s holds a match.
-func (r *Regexp) MatchString(s string) bool { return r.pattern.Match([]byte(s)) }
+func (r *Regexp) MatchString(s string) bool {
+	return r.pattern.Match(unsafe.Slice(unsafe.StringData(s), len(s))) //nolint:gosec // Match only reads, and a copy costs as much as the match
+}
 
 // ifMatches calls a method of the compiled pattern, unless s holds no match.
 func ifMatches[T any](r *Regexp, s string, method func(*regexp.Regexp, string) T) (none T) {
