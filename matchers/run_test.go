@@ -92,6 +92,16 @@ var kindsOfRun = map[string]struct {
 			"  [INTERRUPTED] in [It]\n\nfail [widgets.go:9]: Interrupted by User\nfailed: (15m0s) 2025-03-01T10:00:00 \"[sig-apps] widgets scale\"\n"+suiteNoise)},
 		want{"openshift-e2e-test", "api-type-missing", report.Testing, "", report.Tests, report.Medium, false, false}, `resource type "widgets"`,
 	},
+	"a log that was cut down to its errors": {
+		"periodic-e2e", tree{"build-log.txt": "error: the mirror shop has no release to copy\nerror: failed to execute wrapped command: exit status 1\n" +
+			"error: " + diskFull + "\nerror: failed to execute wrapped command: exit status 1\n" +
+			summary(`step e2e failed: "e2e" pre steps failed: "e2e" pod "e2e-mirror" failed: ContainerFailed`)["build-log.txt"]},
+		want{"mirror", "", report.Setup, "", report.Unknown, report.Medium, false, false}, "no release to copy",
+	},
+	"events that repeat, under their count": {
+		"periodic-e2e", tree{e2eJUnit: junitFile("s", "[sig-arch] events should not repeat", "2 events happened too frequently\n\nthe till of shop lost its drawer 40 times")},
+		want{"", "", "", "", report.Tests, report.Medium, false, false}, "lost its drawer",
+	},
 	"a Go subtest": {
 		"pull-unit", tree{"build-log.txt": "ok\n", "artifacts/junit.xml": junitFile("go", "TestCart", "=== RUN   TestCart\n--- FAIL: TestCart (0.1s)",
 			"TestCart/total", "=== RUN   TestCart/total\n    cart_test.go:10: Successfully added items\n    cart_test.go:20: total of discounted basket is 12, want 10")},
@@ -264,6 +274,18 @@ func TestAggregatedJob(t *testing.T) {
 	log = tooFew
 	if c := top(t, judge()); c.Signature != "aggregation-too-few-runs" {
 		t.Errorf("too few runs: %q", c.Title)
+	}
+}
+
+func TestAnalysisJobNamesTheTestAndFollowsTheRuns(t *testing.T) {
+	const name = "test '[sig-apps] widgets scale' has required number of successful passes across payload jobs for including:e2e-gcp excluding:serial"
+	verdict := "required minimum successful count 1, got 0\npasses: []\nfailures:\n- humanurl: https://prow.example.com/1\nskips:\n- humanurl: https://prow.example.com/2"
+	r := collect(t, failedRun("upgrade-analysis-all"), tree{e2eJUnit: junitFile("s", name, verdict)}).Judge()
+	if c := top(t, r); c.Title != `"widgets scale" had no pass in e2e-gcp` || !c.Shallow {
+		t.Errorf("cause %+v", c)
+	}
+	if want := []string{"https://prow.example.com/1", "https://prow.example.com/2"}; !slices.Equal(r.Run.Children, want) {
+		t.Errorf("children %q", r.Run.Children)
 	}
 }
 

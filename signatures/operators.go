@@ -34,7 +34,7 @@ type operatorGraph map[string]Operator
 
 // isOperatorGraph tells the graph by its one key and not by its file's name, which a user's signatures may have.
 func isOperatorGraph(src source) bool {
-	return bytes.HasPrefix(src.data, []byte("operators:")) || bytes.Contains(src.data, []byte("\noperators:"))
+	return bytes.HasPrefix(bytes.TrimPrefix(src.data, []byte("\ufeff")), []byte("operators:")) || bytes.Contains(src.data, []byte("\noperators:"))
 }
 
 func (g operatorGraph) add(src source) error {

@@ -150,6 +150,19 @@ func TestQuietDaysTakeOneLine(t *testing.T) {
 	line("2 runs passed and none failed.")
 }
 
+func TestOnlyACauseExplainsARun(t *testing.T) {
+	f := newFixture(t)
+	f.add(1, "aws", time.Hour, historytest.Drain)
+	f.add(1, "aws", time.Hour, "the disk of the shop is full", func(r *report.Report) { r.Causes[0].Generic = true })
+	f.add(1, "aws", time.Hour, `Test "widgets scale" failed`, func(r *report.Report) { r.Causes[0].Shallow = true })
+	f.add(1, "aws", time.Hour, "a guess at the shop's till", func(r *report.Report) { r.Causes[0].Confidence = report.Low })
+	d := f.yesterday()
+	equal(t, []int{d.Failed, d.Explained, d.Shallow}, []int{4, 2, 1})
+	if text := write(t, d, render.FormatText); !strings.Contains(text, "50% of the failures are explained, and another 25% show only a symptom") {
+		t.Error(text)
+	}
+}
+
 func TestAnAggregatorAndItsChildrenCountOnce(t *testing.T) {
 	f := newFixture(t)
 	early, passed := f.add(1, "aws", 3*time.Hour, historytest.Drain), f.add(1, "aws", 3*time.Hour, "")

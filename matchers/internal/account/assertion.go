@@ -23,7 +23,7 @@ type Assertion struct {
 
 var (
 	// opening matches what test runners and Gomega put before the text of a line.
-	opening = re.New(`^(?:\s+|(?:fail \[[^\]]*\]:|` + ginkgoState + `|(?:##\[error\]\s*)?[\w-]+\.go:\d+:` +
+	opening = re.New(`^(?:\s+|(?:fail \[[^\]]*\]:|` + ginkgoState + `|(?:##\[error\]\s*)?[\w-]+\.go:\d+:(?:\s|$)` +
 		`|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) +\d+ [\d:.]+:\s|<(?:<-chan )?[^<>]*>:|Error:\s|Messages:|E\s|#\s))+`)
 	// preamble matches a line that only announces the reason, or says where it arose.
 	preamble = re.New(`^(?:|[{}\[\]],?|Failed|Expected|Unexpected error:?|Expected success, but got an error:|occurred` +

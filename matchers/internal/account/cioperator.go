@@ -64,7 +64,7 @@ var ciOperatorRules = []rule{
 }
 
 var prowRules = []rule{
-	{`Process did not finish before \w+ timeout|Entrypoint received interrupt: `, timesOut},
+	{`^(?:(?:\{|time="|ERRO\[).*)?(?:Process did not finish before \w+ timeout|Entrypoint received interrupt: )`, timesOut},
 	{`"wrapped process failed: exit status \d+"`, failsWhole},
 	{`^error: failed to execute wrapped command`, readEntrypointEnd},
 	// The runner script of upstream Kubernetes jobs traces the result before it cleans up.

@@ -22,6 +22,10 @@ var goTestRules = []rule{
 		passesTests(at)
 	}},
 	{`^panic: test timed out after `, readGoTimeout},
+	{`^\s*--- PASS: `, func(at *cursor) {
+		runsTests(at)
+		at.begin()
+	}},
 	{`^PASS$`, passesTests},
 	{`^DONE \d+ tests(?:, \d+ skipped)? in `, passesTests},
 }

@@ -3,15 +3,18 @@ package account
 // installerLine is what comes before a message of the installer: in its log file, in CI, and on a terminal.
 const installerLine = `^(?:time="[^"]*" )?(?:level=\w+ msg="?|[A-Z]{4,7} )`
 
+// installerError is installerLine for an error.
+const installerError = `^(?:time="[^"]*" )?(?:level=(?:error|fatal) msg="?|(?:ERROR|FATAL) )`
+
 // installerRules read openshift-install. Its log file holds every command that was run in one folder.
 var installerRules = []rule{
 	{installerLine + `OpenShift Installer \S+`, readInstallerStart},
 	{installerLine + `Install complete!`, (*cursor).passAll},
 	// It logs the errors with which it ends at the level error, so that it can still gather logs.
-	{installerLine + `(?:Bootstrap failed to complete|Failed waiting for Kubernetes API|failed to initialize the cluster` +
+	{installerError + `(?:Bootstrap failed to complete|Failed waiting for Kubernetes API|failed to initialize the cluster` +
 		`|Cluster initialization failed|Error checking cluster operator|failed to (?:fetch|create install config|provision control))`, readInstallerError},
 	// What it finds in the logs that it has gathered.
-	{installerLine + `(?:The bootstrap machine (?:failed|is unable)|The [\w-]+ service failed at stage "\w)`, readInstallerError},
+	{installerError + `(?:The bootstrap machine (?:failed|is unable)|The [\w-]+ service failed at stage "\w)`, readInstallerError},
 	{`^Installer exit with code [1-9]`, exits},
 }
 

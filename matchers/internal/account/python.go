@@ -25,7 +25,7 @@ var pytestRules = []rule{
 
 // pythonRules read tracebacks, and package unittest.
 var pythonRules = []rule{
-	{`^(?:FAIL|ERROR): (\w+) \([\w.]+\)`, func(at *cursor) {
+	{`^(?:FAIL|ERROR): (\w+) \([\w.]+\)(?: [\[(].*)?$`, func(at *cursor) {
 		lines := at.take(endOfUnittestReport, 2*messageLines)
 		at.failTest(at.group(1), PythonMessage(lines))
 	}},

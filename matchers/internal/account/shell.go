@@ -39,7 +39,7 @@ var (
 		`|\[(?:sig-|bz-|Jira:|Monitor:|It\])`)
 	banner        = re.New(`^\W?[=*#~-]{3,} .* [=*#~-]{3,}\W?\s*$`)
 	markup        = re.New(`^\s*</\w+>\s*$|^\s*<test(?:case|suite)s? `)
-	sourceListing = re.New(`^\s*>? ?\d+ +\||^\s*(?:raise|throw new|echo|printf|assert|return (?:fmt\.|errors\.))\b|^\s*(?:#|//) \S+ `)
+	sourceListing = re.New(`^\s*>? ?\d+ +\||^\s*(?:- )?(?:raise|throw new|echo|printf|assert|return (?:fmt\.|errors\.))\b|^\s*(?:#|//) \S+ `)
 )
 
 // IsCommand reports whether a line is a shell's trace of a command, or one that somebody typed.

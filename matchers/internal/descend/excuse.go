@@ -2,6 +2,7 @@ package descend
 
 import (
 	"slices"
+	"time"
 
 	"github.com/prow-lookout/lookout/matchers/internal/account"
 	"github.com/prow-lookout/lookout/matchers/internal/rank"
@@ -11,9 +12,22 @@ import (
 const cleanupLines = 400
 
 // excuseByPlace excuses the offers that stand where nothing can be the cause:
-// before all passed, in an attempt that another followed, or in clean-up after the failure.
+// before all passed, a day before the failure, in an attempt that another followed, or in clean-up after the failure.
 func (f *follower) excuseByPlace() {
 	f.excuse("all passed after it", func(o *offer) bool { return o.line <= f.Survived })
+
+	for _, failure := range f.Failures {
+		if !failure.Counts() {
+			own := account.LineRange{From: failure.Line, To: failure.Line + max(len(failure.Message)-1, 0)}
+			f.excuse(failure.Excuse, func(o *offer) bool { return own.Holds(o.line) && o.Operator == "" })
+		}
+	}
+
+	latest := f.latestReason()
+	f.excuse("it is more than a day older than the failure", func(o *offer) bool {
+		at := o.Evidence[0].Time
+		return !at.IsZero() && latest.Sub(at) > 24*time.Hour
+	})
 
 	inRetry := func(o *offer) bool {
 		return slices.ContainsFunc(f.Retries, func(attempt account.LineRange) bool { return attempt.Holds(o.line) })
@@ -55,6 +69,16 @@ func (f *follower) lastReason(skip func(*offer) bool) int {
 		}
 	}
 	return last
+}
+
+// latestReason returns the time of the latest offer that gives a reason and has one, or zero.
+func (f *follower) latestReason() (latest time.Time) {
+	for i := range f.offers {
+		if o := &f.offers[i]; o.givesReason() && o.Evidence[0].Time.After(latest) {
+			latest = o.Evidence[0].Time
+		}
+	}
+	return latest
 }
 
 // failedJustBefore reports whether a tool gave up, or an error was logged, shortly before a line.

@@ -18,6 +18,8 @@ type follower struct {
 	*Section
 	// cascades are the failures, other than tests and reports, in groups that belong together.
 	cascades [][]*account.Failure
+	// deciding is the cascade that decided the outcome, or nil.
+	deciding []*account.Failure
 }
 
 // follow returns what a section offers, from its accounts and from what was found in its text.
@@ -61,7 +63,7 @@ func (f *follower) groupFailures() {
 			continue
 		case failure.Kind == account.End && !failure.Decides && f.LastLine-failure.Line > account.NearLines:
 			continue // a subshell's exit, which the script survived
-		case previous != nil && continues(failure, previous):
+		case previous != nil && f.continues(failure, previous):
 			f.cascades[len(f.cascades)-1] = append(f.cascades[len(f.cascades)-1], failure)
 		default:
 			f.cascades = append(f.cascades, []*account.Failure{failure})
@@ -71,11 +73,13 @@ func (f *follower) groupFailures() {
 }
 
 // continues reports whether a failure belongs to the same cascade as the one before it.
-func continues(failure, previous *account.Failure) bool {
+func (f *follower) continues(failure, previous *account.Failure) bool {
 	gap := failure.Line - previous.Line
 	switch {
 	case failure.Wraps:
 		return true
+	case slices.ContainsFunc(f.Retries, func(attempt account.LineRange) bool { return previous.Line <= attempt.To && attempt.To < failure.Line }):
+		return false
 	case failure.Kind == account.End:
 		return gap <= trapLines || previous.Decides
 	case previous.Kind == account.Crash, previous.Kind == account.Diagnostic:
@@ -115,6 +119,9 @@ func (f *follower) followCascades() {
 		deciding = len(f.cascades) - 1
 	}
 	for i, cascade := range f.cascades {
+		if i == deciding {
+			f.deciding = cascade
+		}
 		if i == deciding || i < maxCascades/2 || i >= len(f.cascades)-maxCascades/2 {
 			f.followCascade(cascade, i == deciding, isDecided && i > deciding)
 		}

@@ -67,8 +67,7 @@ func (f *follower) offerRankedLines(ranker *linerank.Ranker) {
 
 // isOfEarlierCommand reports whether a line comes before the command that failed, and that command printed an error of its own.
 func (f *follower) isOfEarlierCommand(line int) bool {
-	i := slices.IndexFunc(f.cascades, decides)
-	return i >= 0 && line < f.cascades[i][0].Since &&
+	return f.deciding != nil && line < f.deciding[0].Since &&
 		slices.ContainsFunc(f.offers, func(o offer) bool { return o.givesReason() && o.Has(rank.Deciding) })
 }
 

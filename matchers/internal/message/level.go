@@ -47,7 +47,7 @@ func LevelOf(line string) Level {
 		start = line // the fields of JSON come in any order
 	}
 	word, at := levelWord(start)
-	if m := levelField.FindStringSubmatchIndex(start); m != nil && (word == "" || m[0] < at) {
+	if m := levelField.FindStringSubmatchIndex(start); m != nil && (word == "" || m[0] < at || start[0] == '{') {
 		word = start[max(m[2], m[4], m[6]):max(m[3], m[5], m[7])]
 	}
 	if word != "" {

@@ -69,6 +69,7 @@ func Read(file, text string, isReport bool) Text {
 	afterOutput := false
 	for i, line := range lines {
 		afterOutput = afterOutput && line.Line <= lines[i-1].Line+len(lines[i-1].Breaks)+1
+		t.IsRequest = t.IsRequest || isReport && !fenced[i] && requestMark.MatchString(line.Text)
 		mayBeProse := t.IsReport || i == 0 && len(lines) > 1 && introduces(line.Text)
 		isOutput := fenced[i] || !mayBeProse || isOutputLine(line.Text, afterOutput)
 		if afterOutput = isOutput && !fenced[i]; isOutput {
@@ -80,7 +81,6 @@ func Read(file, text string, isReport bool) Text {
 		if !heading.MatchString(line.Text) || !slices.Contains(fenced, true) {
 			t.Output = append(t.Output, quotedOutput(line)...)
 		}
-		t.IsRequest = t.IsRequest || requestMark.MatchString(line.Text)
 	}
 	return t
 }
