@@ -61,6 +61,9 @@ var endings = map[string]struct{ log, title string }{
 		"level=error msg=Cluster operator console Available is False with Route: the console route is not admitted by any router\n" +
 			"level=error msg=Cluster operator ingress Available is False with Down: the default controller has no replicas on these nodes\n" +
 			"level=error msg=failed to initialize the cluster: Cluster operators console, ingress are not available\n", "Operator ingress"},
+	"the extension that never ended its list": {
+		"Listing tests for \"till-tests-ext\"\nListing tests for \"shop-tests-ext\"\nListed 3 tests for \"shop-tests-ext\" in 1s\n" +
+			"error: encountered errors while listing tests: invalid character 'W' looking for beginning of value\n", "till-tests-ext: A test extension"},
 	"a command that a test ran": {"--- FAIL: TestStart (1s)\n    start_test.go:9: Non-zero exit: shop start: exit status 70\n        starting the shop\n" +
 		"        Error: the kubelet configuration has an unknown version\n", "unknown version"},
 	"a test that died with its program": {"started: 0/1/1 \"[sig-a] sells\"\npanic: the till is not open yet\n\ngoroutine 1 [running]:\nexample.com/shop.Sell(0x1)\n" +

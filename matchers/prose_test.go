@@ -58,3 +58,20 @@ func TestWhichPastedErrorLeads(t *testing.T) {
 		}
 	}
 }
+
+func TestTheNextStepDoesNotAskForWhatIsPasted(t *testing.T) {
+	const log = "E0301 10:00:00.000001       1 sync.go:9] the certificate bundle of the router has no private key\n"
+	state := func(message string) string {
+		return "$ oc get co\ningress   4.16.3    False       True          True       40m     " + message + "\n"
+	}
+	const bare, conclusive = "The default ingress controller reports Available=False", "the load balancer subnet shop has no free addresses"
+	for _, tc := range []struct{ text, title, next string }{
+		{state(bare), "Operator ingress", "Read the log"},
+		{state(bare) + log, "no private key", "No signature knows"},
+		{state(conclusive) + log, "no free addresses", "pasted log, at line 3"},
+	} {
+		if c := top(t, judgeText(t, tc.text)); !strings.Contains(c.Title, tc.title) || !strings.Contains(c.Next, tc.next) {
+			t.Errorf("%q and %q for\n%s", c.Title, c.Next, tc.text)
+		}
+	}
+}

@@ -1,5 +1,5 @@
 # Text that looks like a failure and is none. Other matches inside a match of
-# noise are dropped, and the line is never offered as a suspect.
+# noise are dropped, and the line is never offered as a cause.
 
 - id: old-condition-quoted
   title: An event quotes the condition that is over

@@ -33,6 +33,7 @@ var originRules = []rule{
 			givesUp(at)
 		}
 	}},
+	{`^error: .*errors while listing tests: `, readListingError},
 	{`Starting upgrade to version=`, func(at *cursor) { at.UpgradeBegan = true }},
 	{`Completed upgrade to `, func(at *cursor) { at.UpgradeEnded = true }},
 }
@@ -41,6 +42,27 @@ var (
 	endOfOriginMessage = re.New(`^(?:failed|passed|started|skipped): |^fail \[|^time="|^\s*[IWE]\d{4} \d\d:|^\w{4}\[\d{4}-`)
 	endOfOriginList    = re.New(`^[^\[\s]|^\s+[^*\[\s]`)
 )
+
+var listingStep = re.New(`List(?:ing|(ed) \d+) (?:tests|images|test images) for "?([\w.-]+)`)
+
+// readListingError names the extension that began to list its tests and never ended. The error itself does not.
+func readListingError(at *cursor) {
+	f := at.fail(Fatal)
+	var unended []finding.Passage
+	ended := map[string]bool{}
+	for line := range at.before() {
+		switch m := listingStep.FindStringSubmatch(line.Text); {
+		case m == nil:
+		case m[1] != "":
+			ended[m[2]] = true
+		case !ended[m[2]]:
+			unended = append(unended, line.Part(m[2]))
+		}
+	}
+	if len(unended) == 1 {
+		f.Name = unended[0]
+	}
+}
 
 func readOriginFailed(at *cursor) {
 	f := at.section.last(at.tool)

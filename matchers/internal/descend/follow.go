@@ -184,6 +184,9 @@ func (f *follower) followFailure(failure *account.Failure, opensCascade bool) {
 		c.Tie = rank.Output // it names the step, whose own output says more
 	case failure.Kind == account.Task && c.Signature == nil:
 		c.Title = r.said.After(subjectOf(failure) + " failed")
+	case failure.Kind == account.Fatal && failure.Name.Text != "":
+		c.Title = message.Chain{c.Title}.After(subjectOf(failure))
+		c.With(rank.NamesPart, true)
 	}
 	c.With(rank.Conclusive, c.Tie == rank.Account && isConclusive(r))
 	if c.Signature != nil || !passesOn || opensCascade {

@@ -296,7 +296,7 @@ func (n Namer) overRuns(f *account.Failure, byName rank.Candidate) rank.Candidat
 	c.Evidence = []report.Evidence{f.Name.Whole(), verdict.Whole()}
 	c.Next = "Triage a run in which it failed."
 	c.FailureRate = float64(max(runs.Failed, 1)) / float64(total)
-	c.With(rank.NamesOperator, len(c.WaitsFor) > 0)
+	c.With(rank.NamesPart, len(c.WaitsFor) > 0)
 	c.WaitsFor = nil
 	return c
 }

@@ -2,13 +2,6 @@ package linerank
 
 import "strings"
 
-// Clean returns a line as a terminal would leave it: without colours and other
-// control sequences, trailing space, or what a carriage return overwrote.
-func Clean(line string) string {
-	text, _ := render(line)
-	return text
-}
-
 // render is Clean that also reports whether any of the text was red.
 func render(line string) (text string, isRed bool) {
 	for {

@@ -242,7 +242,7 @@ func (s tallySheet) String() string {
 
 // TestFit cross-validates by project, then fits weights.txt to all the data:
 //
-//	go test ./matchers/internal/suspect -run TestFit -v -fit FOLDER
+//	go test ./matchers/internal/linerank -run TestFit -v -fit FOLDER
 func TestFit(t *testing.T) {
 	if *fitLogs == "" {
 		t.Skip("give -fit to fit the weights")

@@ -85,7 +85,7 @@ const (
 	NamesSubject
 	Conclusive
 	Unconfirmed
-	NamesOperator
+	NamesPart
 	BlocksRollout
 	Corroborated
 	FoundByTime
@@ -140,3 +140,13 @@ func (c *Candidate) SaysMoreThan(other *Candidate) bool { return c.depth() > oth
 
 // IsKnownCause reports whether a signature of a cause names c.
 func (c *Candidate) IsKnownCause() bool { return c.depth() >= commonCause }
+
+// IsPastedError reports whether c is a specific error that somebody picked out of a log.
+func (c *Candidate) IsPastedError() bool {
+	return c.Tie == Pasted && c.Operator == "" && c.Has(Labelled) && c.depth() >= specificMessage && c.Excuse == ""
+}
+
+// IsBareState reports whether c is the state of an operator, a pod or a node, with no known cause in it.
+func (c *Candidate) IsBareState() bool {
+	return !c.IsKnownCause() && (c.Operator != "" || c.Tie == ClusterFault)
+}

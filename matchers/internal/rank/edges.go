@@ -53,7 +53,7 @@ type edge func(c *signatures.Catalogue, cause, effect *node) bool
 
 // edges are the ways in which one candidate explains another, surest first. An
 // edge that would close a circle is left out.
-var edges = []edge{listedEffect, awaitedOperator, catalogueEffect, sameOperator, neededOperator, beforeTimeLimit}
+var edges = []edge{listedEffect, awaitedOperator, catalogueEffect, sameOperator, neededOperator, pastedLog, beforeTimeLimit}
 
 // listedEffect: the reader or the check saw the effect follow.
 func listedEffect(_ *signatures.Catalogue, cause, effect *node) bool {
@@ -111,6 +111,11 @@ func neededOperator(c *signatures.Catalogue, cause, effect *node) bool {
 	}
 	hasOwnCause := effect.IsKnownCause() && !effect.Signature.Generic
 	return !hasOwnCause && c.Needs(effect.Operator, cause.Operator)
+}
+
+// pastedLog: somebody pasted an error from a log beside a state that does not give its own reason.
+func pastedLog(_ *signatures.Catalogue, cause, effect *node) bool {
+	return cause.IsPastedError() && effect.IsBareState() && !effect.Has(Conclusive) && cause.Evidence[0].File == effect.Evidence[0].File
 }
 
 // beforeTimeLimit: a step ran out of time because of what broke in it.

@@ -2,6 +2,7 @@ package rank
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -42,6 +43,14 @@ func (r *Ranking) describeFirst(c *signatures.Catalogue, n *node, confidence rep
 	for _, symptom := range led {
 		symptom.Confidence, symptom.LedTo = report.Low, nil
 		r.Symptoms = append(r.Symptoms, symptom)
+	}
+}
+
+// pointToPaste keeps the next step of a state from asking for a log that has been pasted with it.
+func (r *Ranking) pointToPaste(nodes []*node) {
+	i := slices.IndexFunc(nodes, func(n *node) bool { return n.IsPastedError() })
+	if i >= 0 && r.First.IsBareState() {
+		r.Causes[0].Next = fmt.Sprintf("Compare this with the error in the pasted log, at line %d.", nodes[i].Evidence[0].Line)
 	}
 }
 

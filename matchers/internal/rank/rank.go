@@ -46,6 +46,7 @@ func Rank(c *signatures.Catalogue, candidates []Candidate) Ranking {
 	var r Ranking
 	if len(roots) > 0 {
 		r.describeFirst(c, roots[0], confidence(roots[0], roots, live))
+		r.pointToPaste(live)
 		r.addRivals(roots, live)
 	}
 	r.addNotes(all)
@@ -198,6 +199,8 @@ func (r *Ranking) addRivals(roots, all []*node) {
 			if n.Has(Deciding) && n.Tie == Output && first.Tie <= Output {
 				finding.Cite(&r.Causes[0], n.Evidence[0]) // it shows what the first cause failed
 			}
+			continue
+		case n.Tie == Pasted && n.Signature == nil && n.depth() == commonplace:
 			continue
 		case n.pathTie() == Output && n.Signature == nil && !n.Has(TopLine) && !n.Has(RankedLine):
 			continue // of the errors near the end, the line ranker picks those to show

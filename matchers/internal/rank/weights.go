@@ -57,7 +57,7 @@ var factWeights = [...]weight{
 	NamesSubject:  {-1, "a known symptom, with a subject of its own"},
 	Conclusive:    {0, "the message gives the whole reason"},
 	Unconfirmed:   {-8, "the suite did not end, so the test may have been retried"},
-	NamesOperator: {1, "it names the operator at fault"},
+	NamesPart:     {1, "it names the operator or the program at fault"},
 	BlocksRollout: {16, "the install or the upgrade waits for it"},
 	Corroborated:  {6, "its own message and the times agree"},
 	FoundByTime:   {0, "only its time ties it to the fault"},

@@ -111,6 +111,11 @@ func TestContext(t *testing.T) {
 	}
 }
 
+func clean(line string) string {
+	text, _ := render(line)
+	return text
+}
+
 func TestClean(t *testing.T) {
 	for raw, want := range map[string]string{
 		"\x1b[1;31merror\x1b[0m: no\r":   "error: no",
@@ -118,8 +123,8 @@ func TestClean(t *testing.T) {
 		"\x1b[?1h\x1b=\x1b(Bplain":       "plain",
 		"cut \x1b[3":                     "cut",
 	} {
-		if got := Clean(raw); got != want {
-			t.Errorf("Clean(%q) = %q, want %q", raw, got, want)
+		if got := clean(raw); got != want {
+			t.Errorf("clean(%q) = %q, want %q", raw, got, want)
 		}
 	}
 }
@@ -192,7 +197,7 @@ func FuzzRank(f *testing.F) {
 		lines := strings.Split(log, "\n")
 		for _, l := range Rank(log, 5) {
 			source := lines[l.Number-1]
-			if want := strings.ToValidUTF8(Clean(source), "\ufffd"); len(source) <= maxLineBytes && l.Text != want {
+			if want := strings.ToValidUTF8(clean(source), "\ufffd"); len(source) <= maxLineBytes && l.Text != want {
 				t.Errorf("line %d is %q, not %q", l.Number, want, l.Text)
 			}
 			if l.Focus < 0 || l.Focus >= len(l.Text) {

@@ -1,5 +1,5 @@
 // Package linerank ranks the lines of a log that no signature knows, by generic
-// evidence of failure. Of ours it imports only scan.
+// evidence of failure.
 //
 // While the log streams past, a Ranker keeps a bounded excerpt: the lines
 // around words of failure, and the end. Ranking gives each kept line its signs
