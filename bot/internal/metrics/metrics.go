@@ -143,7 +143,7 @@ func (s *stored) Collect(out chan<- prometheus.Metric) {
 	}
 	if failed, explained, err := s.lastDay(ctx); read("share explained", err) && failed > 0 {
 		gauge("lookout_failed_runs", "Public runs that failed in the last 24 hours.", float64(failed), nil)
-		gauge("lookout_explained_ratio", "The share of those that have a specific cause.", float64(explained)/float64(failed), nil)
+		gauge("lookout_explained_ratio", "The share of those whose cause is more than a symptom.", float64(explained)/float64(failed), nil)
 	}
 }
 
