@@ -64,6 +64,27 @@ var endings = map[string]struct{ log, title string }{
 	"the extension that never ended its list": {
 		"Listing tests for \"till-tests-ext\"\nListing tests for \"shop-tests-ext\"\nListed 3 tests for \"shop-tests-ext\" in 1s\n" +
 			"error: encountered errors while listing tests: invalid character 'W' looking for beginning of value\n", "till-tests-ext: A test extension"},
+	"a traced retry that passes": {"+ podman pull shop\nError: " + rateLimit + "\n+ sleep 10\n+ podman pull shop\n+ break\n" +
+		"+ ./check.sh\nthe version of the chart does not match its tag\n+ exit 1\n", "does not match its tag"},
+	"an error that the script ignores": {"+ yq --version\nrun.sh: line 3: yq: command not found\n+ true\n+ oc apply\n" +
+		"The Subscription shop is invalid: its source is missing\n+ exit 1\n", "source is missing"},
+	"a rescued task": {"TASK [download] ***\nfatal: [a]: FAILED! => {\"msg\": \"" + diskFull + "\"}\nTASK [use the mirror] ***\nTASK [install] ***\n" +
+		"fatal: [a]: FAILED! => {\"msg\": \"the package shop-1.2 is not available\"}\nPLAY RECAP ***\na : unreachable=0 failed=1 skipped=0 rescued=1\n", "shop-1.2"},
+	"the error that Gomega wanted": {"  [FAILED] Expected\n      <string>: the write went through\n  to contain substring\n      <string>: no space left on device\n", "the write went through"},
+	"the error that a test wanted": {"--- FAIL: TestFull (0.1s)\n    a_test.go:3: expected error \"no space left on device\", got nil\n", "got nil"},
+	"a suite's clean-up":           {wrongSize + "[AfterSuite] [FAILED] [1.0 seconds]\n  [FAILED] dumping logs: " + diskFull + "\n  In [AfterSuite] at: a.go:2\n", "capacity 1Gi"},
+	"a failure that lost its name": {"  [FAILED] claim restored-1 has capacity 1Gi, want 2Gi\n" + work, "capacity 1Gi"},
+	"openshift-tests' trailer":     {"fail [a.go:1]: Expected\n    <int>: 12\nto equal\n    <int>: 10\nGinkgo exit error 1: exit with code 1\n", "Expected 12 to equal 10"},
+	"an error of two days before":  {"E0613 08:00:00.000001 1 a.go:1] " + diskFull + "\nF0615 10:00:00.000001 1 a.go:2] unknown feature gate Widgets\n", "unknown feature gate"},
+	"a race":                       {"=== RUN   TestCache\nWARNING: DATA RACE\n  example.com/cache.(*Cache).Set()\n==========\n    testing.go:9: race detected during execution of test\n--- FAIL: TestCache (0.1s)\n", "data race in cache.(*Cache).Set"},
+	"a compiler that is killed":    {"example.com/shop: /go/pkg/tool/compile: signal: killed\n" + makeFails, "compile was killed"},
+	"a diff of generated code":     {"diff --git a/zz.go b/zz.go\n+\t\treturn fmt.Errorf(\"failed to pull the image of the shop\")\n" + makeFails, "zz.go differs"},
+	"a unit's own last words":      {"Mar 01 10:00:00 a crio[9]: level=fatal msg=\"the runtime crun is not installed on this host\"\nMar 01 10:00:00 a systemd[1]: Failed to start Container Runtime Interface for OCI.\n", "crun is not installed"},
+	"an operator in a table":       {"storage   4.20.0    False       False         True       40m     the driver config map has no key for its cloud\n" + stepEnds, "Operator storage is"},
+	"a deeper message in an operator that needs another": {
+		"level=error msg=Cluster operator authentication Available is False with NoNodes: Got 0 worker nodes, and none are schedulable for ingress pods\n" +
+			"level=error msg=Cluster operator ingress Available is False with Down: Deployment does not have minimum availability\n" +
+			"level=error msg=failed to initialize the cluster: Cluster operators authentication, ingress are not available\n", "Got 0 worker nodes"},
 	"a command that a test ran": {"--- FAIL: TestStart (1s)\n    start_test.go:9: Non-zero exit: shop start: exit status 70\n        starting the shop\n" +
 		"        Error: the kubelet configuration has an unknown version\n", "unknown version"},
 	"a test that died with its program": {"started: 0/1/1 \"[sig-a] sells\"\npanic: the till is not open yet\n\ngoroutine 1 [running]:\nexample.com/shop.Sell(0x1)\n" +
@@ -90,6 +111,9 @@ func TestWhatPassedHasNoCauses(t *testing.T) {
 		"an install": "level=error msg=Cluster operator dns Degraded is True with Slow: " + diskFull + "\nlevel=info msg=Install complete!\n",
 		"go test":    "    a_test.go:3: " + diskFull + "\n--- PASS: TestFull (0.1s)\nPASS\nok  \texample.com/shop\t0.1s\n",
 		"Ginkgo":     "Running Suite: Shop\nERROR: " + rateLimit + "\nSUCCESS! -- 3 Passed | 0 Failed\n",
+		"a script":   "+ curl shop\ncurl: (6) Could not resolve host: shop\n+ curl shop\n+ tar xf shop.tgz\n+ exit 0\n",
+		"BuildKit":   "#5 ERROR: failed to configure the cache importer\n#12 naming to example.com/shop done\n",
+		"a restart":  "till[1]: FATAL the drawer is stuck\nsystemd[1]: till.service: Scheduled restart job, restart counter is at 1.\nsystemd[1]: Started till.\n",
 		"a retry":    "ERROR: " + rateLimit + "\nmake: *** [pull] Error 1\nRetrying\n+ EXIT_VALUE=0\n",
 	} {
 		if r := judgeText(t, work+log); r.Verdict != report.Healthy || r.Top() != nil {

@@ -34,6 +34,10 @@ func TestNoFailureIsShown(t *testing.T) {
 	for name, text := range map[string]string{
 		"a question":     "How do I find out why an upgrade has failed?\n",
 		"a request":      "Feature request: emit an event for\n```\nReason: OOMKilled\n```\n",
+		"Jira's form":    "1. Proposed title of this feature request\nAlert before \"etcdserver: mvcc: database space exceeded\"\n",
+		"a wish":         "It would be nice to have a flag for this. Without it you get\nerror: x509: certificate signed by unknown authority\n",
+		"only prose":     "Title: The console crashes\nThe customer thinks that it failed for lack of space.\n",
+		"a wanted error": "### What happened?\nIt started.\n### What did you expect to happen?\n```\nError: the image is not signed by the shop\n```\n",
 		"a warning":      "$ oc adm upgrade\nNo updates available. Forcing one may not be supported and may fail.\n",
 		"a start script": "apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\nspec:\n  containers:\n  - args:\n    - echo kubelet did not terminate old kube-apiserver before new one\n",
 		"a wrapped name": "[sig-node] Pods should keep running when a write gives no space left on\ndevice [Suite:openshift/conformance]\n",

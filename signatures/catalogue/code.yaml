@@ -130,3 +130,23 @@
   next: Get a stack trace from the core dump.
   examples:
     match: ['line 3: 41 Segmentation fault (core dumped) ./run']
+
+- id: process-killed
+  title: "{program} was killed, which is usually for lack of memory"
+  role: symptom
+  match: '(?P<program>[\w.-]+): signal: killed$'
+  identity: [program]
+  next: Compare the step's memory use with its limit, and its duration with any timeout of the program that ran it.
+  examples:
+    match: ['/usr/local/go/pkg/tool/linux_amd64/compile: signal: killed']
+
+- id: files-out-of-date
+  title: "{file} differs from what is committed"
+  role: symptom
+  category: build
+  match: '^diff --git a/(?P<file>\S+) '
+  identity: [file]
+  transient: true
+  next: Run the generator or the formatter that this check runs, and commit the result.
+  examples:
+    match: ['diff --git a/api/zz_generated.go b/api/zz_generated.go']

@@ -102,13 +102,15 @@
   role: cause
   category: cluster
   component: dns
-  match: 'lookup (?P<host>[\w.-]+) on (?P<server>\S+):53: (?:server misbehaving|(?:read|dial|write) udp [^ ]+ (?:i/o timeout|[a-z]+: [a-z ]+))'
+  match:
+    - 'lookup (?P<host>[\w.-]+) on (?P<server>\S+):53: (?:server misbehaving|(?:read|dial|write) udp [^ ]+ (?:i/o timeout|[a-z]+: [a-z ]+))'
+    - 'lookup (?P<host>[\w.-]+): i/o timeout'
   transient: true
   explains: [route-unreachable, canary-failing, registry-unreachable, image-pull-failed, io-timeout, host-command-failed]
   identity: [host]
-  next: Check the path to the resolver {server} from the host or pod that logged this.
+  next: Check the path to the resolver {server|that /etc/resolv.conf names}, from the host or pod that logged this.
   examples:
-    match: ['lookup quay.io on 10.0.0.2:53: read udp 10.0.0.7:41234->10.0.0.2:53: i/o timeout', 'lookup quay.io on 10.0.0.2:53: server misbehaving']
+    match: ['lookup quay.io on 10.0.0.2:53: read udp 10.0.0.7:41234->10.0.0.2:53: i/o timeout', 'lookup quay.io on 10.0.0.2:53: server misbehaving', 'dial tcp: lookup quay.io: i/o timeout']
 
 - id: connection-refused
   title: Connections to port {port} are refused

@@ -53,11 +53,11 @@
   title: Alert {alert} fired during the run
   role: symptom
   category: test
-  match: ['(?P<alert>[A-Z]\w+) was at or above (?:info|warning|critical|pending) for at least', 'alert (?P<alert>[A-Z]\w+) fired for [\d.]+ seconds']
+  match: ['(?P<alert>[A-Z]\w+) was at or above (?:info|warning|critical|pending) for at least', 'alert (?P<alert>[A-Z]\w+) fired for [\d.]+ seconds', '^\s*"alertname": "(?P<alert>\w+)",']
   identity: [alert]
   next: Read the alert's labels for the object that it is about.
   examples:
-    match: ['KubePodNotReady was at or above info for at least 5m0s', 'alert TargetDown fired for 300 seconds with labels']
+    match: ['KubePodNotReady was at or above info for at least 5m0s', 'alert TargetDown fired for 300 seconds with labels', '  "alertname": "KubePodNotReady",']
 
 - id: containers-restart-too-often
   title: Pods in {namespace} restart too often

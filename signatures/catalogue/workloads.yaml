@@ -25,6 +25,17 @@
   examples:
     match: ['APIServerDeploymentAvailable: no apiserver.openshift-apiserver pods available on any node.']
 
+- id: minimum-availability
+  title: A deployment does not have minimum availability
+  role: symptom
+  category: cluster
+  match: 'Deployment does not have minimum availability'
+  transient: true
+  generic: true
+  next: Read the status and the events of the deployment's pods.
+  examples:
+    match: ['MinimumReplicasUnavailable: Deployment does not have minimum availability.']
+
 - id: container-back-off
   title: Container {container|} keeps restarting
   role: symptom

@@ -13,7 +13,7 @@ import (
 const ansibleLog = `^(?:.*\bp=\d+ u=\S+ (?:n=\S+ )?(?:\w+)?\| +)?`
 
 var ansibleRules = []rule{
-	{ansibleLog + `(?:TASK|RUNNING HANDLER) \[.*\] \*`, readTask},
+	{ansibleLog + `(?:TASK|RUNNING HANDLER) \[.*\] \*`, (*cursor).begin},
 	{ansibleLog + `(?:fatal: \[[^\]]+\]: (?:FAILED|UNREACHABLE)!|failed: \[[^\]]+\].*?) =>`, readFailedTask},
 	{ansibleLog + `\.\.\.ignoring`, func(at *cursor) {
 		at.section.excuse(ignored, func(f *Failure) bool { return f.Line >= at.section.boundary })
@@ -23,20 +23,11 @@ var ansibleRules = []rule{
 	{`^ERROR! `, givesUp},
 }
 
-// rescueTasks is how many tasks a playbook runs at most to report a failure and stop.
-const rescueTasks = 8
-
-// readTask counts the tasks. A failure that many more tasks follow was rescued.
-func readTask(at *cursor) {
-	at.section.tasks = keepLatest(at.section.tasks, at.number)
-	at.begin()
-}
-
 var (
 	taskName    = re.New(`(?:TASK|RUNNING HANDLER) \[(.*)\] \*`)
 	endOfResult = re.New(ansibleLog + `(?:TASK|PLAY|RUNNING HANDLER|NO MORE HOSTS|fatal:|failed:|ok:|changed:|skipping:|\.\.\.ignoring)`)
 	// resultField matches a field of a task's result in JSON, in YAML, or as the debug callback prints it.
-	resultField = re.New(`"(msg|reason|stderr|module_stderr|stdout)": \[?"|(?m:^\s*(msg|reason|stderr|module_stderr|stdout): (?:\|\S*|>\S*)?|^(MSG|STDERR|STDOUT):$)`)
+	resultField = re.New(`"(msg|reason|failures|stderr|module_stderr|stdout)": \[?"|(?m:^\s*(msg|reason|stderr|module_stderr|stdout): (?:\|\S*|>\S*)?|^(MSG|STDERR|STDOUT):$)`)
 	endOfField  = re.New(`"\]?(?:, "\w+": |,?\s*\n\s*"\w+": |\s*\}\s*$|\s*\n\s*\})|\n {0,4}[a-z_]+:(?: |\n)|\n[A-Z]+:\n`)
 )
 
@@ -50,7 +41,7 @@ func readFailedTask(at *cursor) {
 	f.Decides = true
 	printed := slices.Concat(fields["stdout"], fields["module_stderr"], fields["stderr"])
 	f.Output = func() []finding.Passage { return printed }
-	if said := slices.Concat(fields["msg"], fields["reason"]); len(said) > 0 {
+	if said := slices.Concat(fields["failures"], fields["msg"], fields["reason"]); len(said) > 0 {
 		f.Message = said
 	}
 	for line := range at.before() {
@@ -78,16 +69,17 @@ func resultFields(result finding.Passage) map[string][]finding.Passage {
 }
 
 var (
-	hostResult = re.New(`unreachable=(\d+)\s+failed=(\d+)`)
+	hostResult = re.New(`unreachable=(\d+)\s+failed=(\d+)(?:.*rescued=(\d+))?`)
 	endOfRecap = re.New(`^[^:]*$`)
 )
 
 func readRecap(at *cursor) {
-	hosts, failed := 0, false
+	hosts, failed, rescued := 0, false, false
 	for _, line := range at.until(endOfRecap, maxOthers) {
 		if m := hostResult.FindStringSubmatch(line.Text); m != nil {
 			hosts++
 			failed = failed || m[1] != "0" || m[2] != "0"
+			rescued = rescued || strings.Trim(m[3], "0") != ""
 		}
 	}
 	isOfPlay := func(f *Failure) bool { return f.Tool == at.tool && f.Line >= at.section.marks[at.tool] }
@@ -102,10 +94,13 @@ func readRecap(at *cursor) {
 		at.pass()
 	case failed:
 		last := at.section.last(at.tool)
-		at.section.excuse("the playbook rescued it and went on", func(f *Failure) bool {
-			later, _ := slices.BinarySearch(at.section.tasks, f.Line)
-			return isOfPlay(f) && f != last && len(at.section.tasks)-later > rescueTasks
-		})
+		for _, f := range at.section.Failures {
+			// A rescue may end by failing with no reason of its own, so what it rescued is kept as an earlier attempt.
+			if rescued && isOfPlay(f) && f != last {
+				f.Decides = false
+				at.section.Retries = keepLatest(at.section.Retries, LineRange{f.Since, f.Line})
+			}
+		}
 		at.fail(Exit).Decides = true
 	}
 	at.mark()

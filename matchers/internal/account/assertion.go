@@ -34,7 +34,7 @@ var (
 	// endOfMessage matches the start of a stack, and what else follows a message.
 	endOfMessage = re.New(`^\s*(?:Full Stack Trace|goroutine \d+ \[|There were additional failures|at \S.*:\d+\)?$|stack traceback)`)
 	// heading matches a line that counts the findings that are listed after it.
-	heading = re.New(`^\d+ (?:\(out of \d+\) )?[\w -]+(?::$|too frequently$| state transitions)`)
+	heading = re.New(`^\d+ (?:\(out of \d+\) )?[\w -]+:$`)
 )
 
 // reasonLines bounds the lines that are joined to one reason.
@@ -138,6 +138,9 @@ func chooseReason(lines []finding.Passage, telling []int) int {
 	}
 	for i := 1; i < min(len(telling), reach); i++ {
 		next := bodyOf(lines[telling[i]])
+		if IsExpected(bodyOf(lines[telling[i-1]])) {
+			break
+		}
 		names := said(i).IsSpecific() && !IsCommand(next) && (heading.MatchString(text) || message.SaysFailure(next))
 		if names || strings.HasPrefix(next, "to ") && telling[i] > telling[i-1]+1 {
 			return i

@@ -87,5 +87,5 @@ var imageBuildRules = []rule{
 	{`^(?:\[\d+/\d+\] )?(?:STEP \d+(?:/\d+)?:|Step \d+/\d+ :) `, (*cursor).begin},
 	{`^ERROR: process ".*" did not complete successfully|^The command '.*' returned a non-zero code`, exits},
 	{`^(?:ERROR: )?failed to (?:solve|build): |^.rror: (?:build error: )?(?:error )?building at STEP|^error: build error: `, givesUp},
-	{`^Successfully (?:built|tagged|pushed) |^Push successful`, (*cursor).passSinceMark},
+	{`^Successfully (?:built|tagged|pushed) |^Push successful|^naming to \S+ .*done$`, (*cursor).passSinceMark},
 }

@@ -173,7 +173,7 @@ func readBlamedPods(at *cursor) {
 	at.startSummary(at.groups[2])
 	// Why a pod failed is in its own output, unless a signature knows ci-operator's words for it.
 	if !strings.Contains(at.line.Text, "ContainerFailed") {
-		at.fail(CIError).Relays = true
+		at.fail(CIError).GivesNoReason = true
 	}
 	at.begin()
 }

@@ -16,6 +16,8 @@ type Condition struct {
 	// Line is the line that states it, and Said holds its message, a line for each controller.
 	Line finding.Passage
 	Said []finding.Passage
+	// InTable says that it is a row of "oc get clusteroperators".
+	InTable bool
 	// Interval says that a monitor recorded it during a run. Otherwise it held at the end.
 	Interval bool
 }
@@ -27,6 +29,7 @@ func (c *Condition) IsBad() bool {
 
 const (
 	installerCondition = `Cluster operator (?P<operator>[a-z0-9-]+) (?P<type>\w+) is (?P<status>\w+) with (?P<reason>[\w:]*?):(?: |$)`
+	operatorRow        = `^([a-z][a-z0-9-]+) +\d+\.\d\S* +(True  |False  ) *\w+ +(True|False) +\d\w+(?: +(.*))?`
 	intervalCondition  = `clusteroperator/(?P<operator>[a-z0-9-]+) condition/(?P<type>\w+) ` +
 		`(?:reason/(?P<reason>\S*) status/(?P<status>\w+)|status/(?P<status>\w+)(?: reason/(?P<reason>\S*?):?)?)(?: |$)`
 )
@@ -46,6 +49,7 @@ var conditionForms = []*re.Regexp{
 var conditionRules = []rule{
 	{installerCondition, readCondition},
 	{intervalCondition, readCondition},
+	{operatorRow, readOperatorRow},
 }
 
 var (
@@ -65,13 +69,26 @@ func OperatorIn(name string) string {
 	return ""
 }
 
-// readCondition keeps the latest report of each condition.
 func readCondition(at *cursor) {
 	more := at.restOfCondition()
 	c := ParseCondition(at.line.Split(), "")
 	if c == nil || c.Type != "Degraded" && c.Type != "Available" {
 		return
 	}
+	c.Said = append(c.Said, more...)
+	at.report(c, more)
+}
+
+// readOperatorRow reads a row of "oc get clusteroperators".
+func readOperatorRow(at *cursor) {
+	for _, c := range []*Condition{{Type: "Available", Status: strings.TrimSpace(at.groups[2])}, {Type: "Degraded", Status: at.groups[3]}} {
+		c.Operator, c.Line, c.Said, c.InTable = at.groups[1], at.line, []finding.Passage{at.group(4)}, true
+		at.report(c, nil)
+	}
+}
+
+// report keeps a condition in place of any earlier one of its operator and type.
+func (at *cursor) report(c *Condition, more []finding.Passage) {
 	s := at.section
 	isSame := func(f *Failure) bool {
 		return f.Condition != nil && f.Condition.Operator == c.Operator && f.Condition.Type == c.Type
@@ -81,7 +98,6 @@ func readCondition(at *cursor) {
 		return
 	}
 	s.Failures = slices.DeleteFunc(s.Failures, isSame)
-	c.Said = append(c.Said, more...)
 	at.fail(Report, more...).Condition = c
 }
 

@@ -4,9 +4,12 @@
 package account
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 )
 
 // A Kind is the kind of thing that a tool reports.
@@ -56,8 +59,8 @@ type Failure struct {
 	Decides bool
 	// Wraps says that it passes on the failure before it, however far back that is.
 	Wraps bool
-	// Relays says that its message gives no reason, whatever its words.
-	Relays bool
+	// GivesNoReason says that the reason is not in its message, however specific that reads.
+	GivesNoReason bool
 	// Unconfirmed marks a test whose suite retries at its end, and did not get there.
 	Unconfirmed bool
 	// Monitor marks a test that judges a whole run afterwards.
@@ -78,11 +81,37 @@ const (
 	ignored   = "the tool ignored the error"
 	survived  = "the tool went on, and passed"
 	repeated  = "it belongs to an earlier attempt"
+	inCleanup = "it is the clean-up after a test that failed"
 	inParent  = "it failed only because a subtest did"
 )
 
 // Counts reports whether the failure has no excuse.
 func (f *Failure) Counts() bool { return f.Excuse == "" }
+
+var cleanupTest = re.New(`^\[(?:(?:Synchronized|Report)?AfterSuite|DeferCleanup)|/Teardown$`)
+
+// excuseFallout excuses the Go tests that fail only because a subtest does, and clean-up that fails beside other tests.
+func excuseFallout(failures []*Failure) {
+	parents := map[string]bool{}
+	for _, f := range failures {
+		for name := f.Name.Text; !strings.Contains(name, " ") && strings.Contains(name, "/") && f.Counts(); {
+			name = name[:strings.LastIndexByte(name, '/')]
+			parents[name] = true
+		}
+	}
+	othersFailed := slices.ContainsFunc(failures, func(f *Failure) bool {
+		return f.Kind == Test && f.Counts() && !parents[f.Name.Text] && !cleanupTest.MatchString(f.Name.Text)
+	})
+	for _, f := range failures {
+		switch {
+		case f.Kind != Test:
+		case parents[f.Name.Text]:
+			f.Excuse = inParent
+		case othersFailed && f.Counts() && cleanupTest.MatchString(f.Name.Text):
+			f.Excuse = inCleanup
+		}
+	}
+}
 
 // An Outcome is how the last attempt ended.
 type Outcome int

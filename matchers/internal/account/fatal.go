@@ -1,6 +1,10 @@
 package account
 
-import "github.com/prow-lookout/lookout/matchers/internal/re"
+import (
+	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/re"
+)
 
 // fatalRules read the lines after which klog, logrus, zap and their like end the program.
 var fatalRules = []rule{
@@ -45,6 +49,13 @@ var systemdRules = []rule{
 	{`systemd\[\d+\]: (\S+\.service): (?:Main|Control) process exited, code=(?:exited,? status=[1-9]|killed|dumped)`, readUnitFailed},
 	{`(?:systemd\[\d+\]:|^\[FAILED\]) Failed to start (.*?)\.?$`, readUnitFailed},
 	{`^Job for (\S+) failed because`, readUnitFailed},
+	// A unit that starts after a restart or two has recovered. One that loops is always about to.
+	{`systemd\[\d+\]: \S+: Scheduled restart job, restart counter is at [12]\.`, func(at *cursor) {
+		if strings.Contains(at.next().Text, "]: Started ") {
+			at.section.Overcome = keepLatest(at.section.Overcome, LineRange{at.number - retryLines, at.number})
+			at.pass()
+		}
+	}},
 	{`systemd\[\d+\]: (\S+\.service): (?:Succeeded|Deactivated successfully)`, func(at *cursor) {
 		at.section.excuse(survived, func(f *Failure) bool { return f.Name.Text == at.groups[1] })
 	}},
@@ -53,5 +64,5 @@ var systemdRules = []rule{
 func readUnitFailed(at *cursor) {
 	// Units fail all the time on a host that works, so one counts only near the end, as a fatal line does.
 	f := at.fail(Fatal)
-	f.Name, f.Relays = at.group(1), true
+	f.Name, f.GivesNoReason = at.group(1), true
 }

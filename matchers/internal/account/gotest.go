@@ -200,19 +200,3 @@ func (at *cursor) failBuild(pkg string) {
 		below = line
 	}
 }
-
-// excuseParents excuses the Go tests that fail only because a subtest does.
-func excuseParents(failures []*Failure) {
-	parents := map[string]bool{}
-	for _, f := range failures {
-		for name := f.Name.Text; !strings.Contains(name, " ") && strings.Contains(name, "/") && f.Counts(); {
-			name = name[:strings.LastIndexByte(name, '/')]
-			parents[name] = true
-		}
-	}
-	for _, f := range failures {
-		if f.Kind == Test && parents[f.Name.Text] {
-			f.Excuse = inParent
-		}
-	}
-}

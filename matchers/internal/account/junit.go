@@ -48,7 +48,7 @@ func ReadJUnit(file string, r io.Reader, maxDepth int) (*Results, error) {
 			f.Excuse = Flaky
 		}
 	}
-	excuseParents(results.Failures)
+	excuseFallout(results.Failures)
 	return results, err
 }
 

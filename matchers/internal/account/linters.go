@@ -13,7 +13,7 @@ var linterRules = []rule{
 	{`^In \S+ line \d+:$`, readShellCheck},
 	{`^[1-9]\d* issues:$|^Found [1-9]\d* (?:errors?|issues?)\b|^✖ [1-9]\d* problems? \([1-9]|^[1-9]\d* errors? generated\.$`, exits},
 	{`^error: (?:could not compile|aborting due to)`, exits},
-	{`^0 issues\.$|^All checks passed!$|^Success: no issues found`, (*cursor).pass},
+	{`^0 issues\.$|^All checks passed[.!]$|^Success: no issues found`, (*cursor).pass},
 	// pre-commit
 	{`^\S.*\.{5,}Failed$`, func(at *cursor) {
 		f := at.fail(Diagnostic, at.until(endOfHook, shortMessage)...)

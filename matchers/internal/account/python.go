@@ -48,6 +48,7 @@ var (
 	endOfPytestReport   = re.New(`^_{3,} \S.* _{3,}$|^={3,} |^-+ Captured |^-+ coverage`)
 	endOfUnittestReport = re.New(`^={20,}$|^Ran \d+ tests?`)
 	pythonException     = re.New(`^\s*[\w.]+(?:Error|Exception|Expired|Exit|Interrupt|Failure|Timeout)\b(?::|$)`)
+	pytestDiff          = re.New(`^E\s+[-+?] `)
 	pythonFrame         = re.New(`^\s*File ".*", line \d+`)
 )
 
@@ -91,6 +92,9 @@ func PythonMessage(lines []finding.Passage) []finding.Passage {
 		start := end
 		for start > 0 && strings.HasPrefix(lines[start-1].Text, "E") && lines[start-1].Line >= lines[start].Line-2 {
 			start--
+		}
+		if diff := slices.IndexFunc(lines[start:end+1], func(l finding.Passage) bool { return pytestDiff.MatchString(l.Text) }); diff > 0 {
+			return lines[start : start+diff]
 		}
 		return lines[start : end+1]
 	}

@@ -24,8 +24,8 @@ type Section struct {
 
 	// Survived is the line up to which all was overcome: the whole, or an install, then passed.
 	Survived int
-	// Retries are the attempts that were followed by another.
-	Retries []LineRange
+	// Retries are the attempts that were followed by another, and Overcome those of which a later one passed.
+	Retries, Overcome []LineRange
 	// Cleanups are the lines that announce gathering or clean-up.
 	Cleanups []int
 
@@ -36,8 +36,6 @@ type Section struct {
 	boundary int
 	// lastPass is the line of the last tool's word of success, and wholePassed that of the job's.
 	lastPass, wholePassed int
-	// tasks holds the lines at which the latest tasks of a playbook began.
-	tasks []int
 	// marks holds, by tool, the line at which its current suite, play or attempt began.
 	marks map[string]int
 	// readUpTo holds, by tool, the last line that one of its messages took.
@@ -126,7 +124,7 @@ func (s *Section) has(match func(*Failure) bool) bool {
 
 func (s *Section) close(lastLine int, tail func() []finding.Passage) {
 	s.LastLine, s.Tail = lastLine, tail
-	excuseParents(s.Failures)
+	excuseFallout(s.Failures)
 	s.excuseNameless()
 	s.Outcome = s.outcome()
 }

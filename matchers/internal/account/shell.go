@@ -14,6 +14,7 @@ const retryLines = 30
 
 var shellRules = []rule{
 	{`^` + traceMark + `exit [1-9]\d*$`, func(at *cursor) { at.fail(End) }},
+	{`^` + traceMark + `exit 0$`, (*cursor).pass},
 	{`^exit status [1-9]\d*$|^command terminated with exit code [1-9]`, exits},
 	{`^\S+: line \d+: +\d+ (?:Killed|Segmentation fault|Aborted)\b`, givesUp},
 	{`^\S+: line \d+: \w+: unbound variable`, givesUp},
@@ -39,32 +40,42 @@ var (
 		`|\[(?:sig-|bz-|Jira:|Monitor:|It\])`)
 	banner        = re.New(`^\W?[=*#~-]{3,} .* [=*#~-]{3,}\W?\s*$`)
 	markup        = re.New(`^\s*</\w+>\s*$|^\s*<test(?:case|suite)s? `)
-	sourceListing = re.New(`^\s*>? ?\d+ +\||^\s*(?:- )?(?:raise|throw new|echo|printf|assert|return (?:fmt\.|errors\.))\b|^\s*(?:#|//) \S+ `)
+	sourceListing = re.New(`^\s*>? ?\d+ +\||^\s*(?:- )?(?:raise|throw new|echo|printf|assert|return (?:fmt\.|errors\.))\b|^\s*(?:#|//) \S+ |^[-+ ]\t+[a-z}]`)
 )
 
 // IsCommand reports whether a line is a shell's trace of a command, or one that somebody typed.
 func IsCommand(line string) bool { return tracedCommand.MatchString(line) }
 
-// IsMarkup reports whether a line is only a tag of a JUnit file that was printed.
-func IsMarkup(line string) bool { return markup.MatchString(line) }
+// IsSource reports whether a line is source code, or a tag of a JUnit file that was printed.
+func IsSource(line string) bool { return sourceListing.MatchString(line) || markup.MatchString(line) }
 
 // Command returns the command in a line that IsCommand accepts.
 func Command(line string) string {
 	return strings.TrimSpace(line[len(tracedCommand.FindString(line)):])
 }
 
+// expectation matches the end of the words after which an assertion gives what it wanted.
+var expectation = re.New(`(?:(?:^|[^t] )to (?:contain substring|match error|match regular expression|equal|have \w+fix)\s*(?:<[^>]*>: .*)?` +
+	`|(?:does not contain|[eE]xpected (?:an )?err(?:or)?(?: containing| to contain)?|\bwant(?: err(?:or)?)?):? ["'][^"']*)$`)
+
+// IsExpected reports whether the text that follows these words is what a test expected, and so did not happen.
+func IsExpected(before string) bool { return expectation.MatchString(before) }
+
 // NotMessage says why the text at an offset of a line is no message, or returns "".
 func NotMessage(line string, offset int) string {
 	if mark := nameMark.FindStringIndex(line); mark != nil && mark[0] <= offset {
 		return "the words are in the name of a test or a step"
 	}
+	if IsExpected(line[:offset]) {
+		return "the words are what a test expected"
+	}
 	if IsCommand(line) {
 		return "the words are in a command"
 	}
-	if sourceListing.MatchString(line) {
+	if IsSource(line) {
 		return "the words are in source code"
 	}
-	if banner.MatchString(line) || IsMarkup(line) {
+	if banner.MatchString(line) {
 		return "the words are in a heading"
 	}
 	return ""

@@ -147,6 +147,14 @@ status:
 		verdict: report.Inconclusive,
 	},
 	{
+		name: "an only replica that a drain has just moved",
+		text: `version   4.18.9    True        True          55m     Working towards 4.19.2: 779 of 924 done
+kube-storage-version-migrator   4.19.2    False       True          False      8s      Waiting for Deployment
+worker-0   Ready,SchedulingDisabled   worker   3h    v1.31.1
+`,
+		verdict: report.Inconclusive, title: "While a node is drained",
+	},
+	{
 		name: "a drain alone",
 		text: `Aug 25 08:04:43.020530 master-0 root[1]: machine-config-daemon[2]: Update prepared; beginning drain
 Aug 25 08:06:40.588616 master-0 root[1]: machine-config-daemon[2]: initiating reboot: Node will reboot into config rendered-master-1
@@ -241,5 +249,8 @@ func TestSymptomsOfDaysBeforeAreOver(t *testing.T) {
 		"for revision: 6 on node: \"master-0\" didn't show up, waited: 4m15s\n\n"
 	const symptom = " 15:26:45 master-0 kubelet[1642]: Probe failed\ndial tcp 192.0.2.1:2379: connect: connection refused\n\nMissing operand on node master-0\n"
 	checkStanding(t, judgePaste(cause+"Dec 30"+symptom), []string{"connection refused"}, []string{"didn't show up", "Missing operand"})
+	// Text far from the old line is not taken to be of its time.
+	far := strings.Replace(symptom, "\ndial", "\n"+strings.Repeat("and then some more\n", 100)+"dial", 1)
+	checkStanding(t, judgePaste(cause+"Dec 30"+far), nil, []string{"connection refused"})
 	checkStanding(t, judgePaste(cause+"Jan 06"+symptom), nil, []string{"connection refused"})
 }

@@ -61,7 +61,10 @@ func (n Namer) FromCondition(c *account.Condition) rank.Candidate {
 // Fingerprint returns the fingerprint that a cause with this basis has today. A
 // basis that quotes a whole condition gets that of the condition.
 func (n Namer) Fingerprint(basis string) string {
-	id, line, _ := strings.Cut(basis, "\n")
+	id, line, isKnown := strings.Cut(basis, "\n")
+	if !isKnown && len(n.hitsIn([]finding.Passage{{Text: basis}}, 0)) == 0 {
+		return finding.OfMessage(message.Parse(basis)) // any known words in it are a name, or were expected
+	}
 	if s := n.Catalogue.Get(id); s != nil && s.Role == signatures.Symptom {
 		if c := account.ParseCondition(finding.Passage{Text: line}.Split(), ""); c != nil && c.IsBad() {
 			return n.FromCondition(c).Fingerprint

@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"github.com/prow-lookout/lookout/matchers/internal/account"
+	"github.com/prow-lookout/lookout/matchers/internal/message"
 	"github.com/prow-lookout/lookout/matchers/internal/rank"
+	"github.com/prow-lookout/lookout/matchers/internal/timeline"
 )
 
 // cleanupLines is how far clean-up reaches after the line that announces it.
@@ -23,15 +25,15 @@ func (f *follower) excuseByPlace() {
 		}
 	}
 
-	latest := f.latestReason()
+	f.excuse("it was retried with success", func(o *offer) bool { return holds(f.Overcome, o.line) })
+
+	failed := f.timeOfLastReason()
 	f.excuse("it is more than a day older than the failure", func(o *offer) bool {
-		at := o.Evidence[0].Time
-		return !at.IsZero() && latest.Sub(at) > 24*time.Hour
+		at := o.time()
+		return !at.IsZero() && !failed.IsZero() && timeline.Dated(at) == timeline.Dated(failed) && failed.Sub(at) > 24*time.Hour
 	})
 
-	inRetry := func(o *offer) bool {
-		return slices.ContainsFunc(f.Retries, func(attempt account.LineRange) bool { return attempt.Holds(o.line) })
-	}
+	inRetry := func(o *offer) bool { return holds(f.Retries, o.line) }
 	// Where the last attempt gives no reason, an earlier one's is the best there is.
 	if lastReason := f.lastReason(inRetry); lastReason > 0 {
 		f.excuse("it belongs to an attempt that was followed by another", func(o *offer) bool { return inRetry(o) && o.line < lastReason })
@@ -71,14 +73,30 @@ func (f *follower) lastReason(skip func(*offer) bool) int {
 	return last
 }
 
-// latestReason returns the time of the latest offer that gives a reason and has one, or zero.
-func (f *follower) latestReason() (latest time.Time) {
-	for i := range f.offers {
-		if o := &f.offers[i]; o.givesReason() && o.Evidence[0].Time.After(latest) {
-			latest = o.Evidence[0].Time
+func holds(ranges []account.LineRange, line int) bool {
+	return slices.ContainsFunc(ranges, func(r account.LineRange) bool { return r.Holds(line) })
+}
+
+// time returns when an offer's line was logged, or zero. The times of klog and the journal have no year.
+func (o *offer) time() time.Time {
+	quote := o.Evidence[0]
+	if header, _ := message.Header(quote.Text); quote.Time.IsZero() && header > 0 {
+		for _, entry := range timeline.Entries(quote.Text[:header]) {
+			return entry.At
 		}
 	}
-	return latest
+	return quote.Time
+}
+
+// timeOfLastReason returns the time of the last offer that gives a reason, or zero.
+func (f *follower) timeOfLastReason() time.Time {
+	last := f.lastReason(func(*offer) bool { return false })
+	for i := range f.offers {
+		if o := &f.offers[i]; o.line == last {
+			return o.time()
+		}
+	}
+	return time.Time{}
 }
 
 // failedJustBefore reports whether a tool gave up, or an error was logged, shortly before a line.

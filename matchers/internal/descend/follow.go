@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/prow-lookout/lookout/matchers/internal/re"
+	"github.com/prow-lookout/lookout/report"
 
 	"github.com/prow-lookout/lookout/matchers/internal/account"
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
@@ -26,12 +27,17 @@ type follower struct {
 func (o *observer) follow(s *account.Section, found *search) *Section {
 	f := follower{observer: o, Section: &Section{Section: s, counts: found.counts}}
 	f.picked = o.hasProse || o.pasted && s.Outcome == account.Unknown
+	var tail []finding.Passage
+	if !f.picked {
+		tail = f.Tail()
+		f.ReadTraces(tail)
+	}
 	f.groupFailures()
 	f.followCascades()
 	if f.picked {
 		f.offerPickedLines()
 	} else {
-		f.followTail()
+		f.followTail(tail)
 		f.offerRankedLines(found.ranker)
 	}
 	f.offerMatches(found.matches)
@@ -58,6 +64,8 @@ func (f *follower) groupFailures() {
 		case failure.Kind == account.Test:
 			f.Tests = append(f.Tests, f.Test(failure))
 			continue
+		case failure.Kind == account.Report && failure.Condition.InTable && f.picked:
+			continue // the cluster's checks read a pasted table
 		case failure.Kind == account.Report:
 			f.offerCondition(failure)
 			continue
@@ -113,7 +121,7 @@ const maxCascades = 6
 
 func (f *follower) followCascades() {
 	// A job fails with the first part that it cannot do without. Otherwise the last attempt decides.
-	deciding := slices.IndexFunc(f.cascades, decides)
+	deciding := slices.IndexFunc(f.cascades, isDecisive)
 	isDecided := deciding >= 0
 	if !isDecided {
 		deciding = len(f.cascades) - 1
@@ -128,8 +136,8 @@ func (f *follower) followCascades() {
 	}
 }
 
-// decides reports whether a cascade fails the whole, whatever follows it.
-func decides(cascade []*account.Failure) bool {
+// isDecisive reports whether a cascade fails the whole, whatever follows it.
+func isDecisive(cascade []*account.Failure) bool {
 	return slices.ContainsFunc(cascade, func(failure *account.Failure) bool { return failure.Decides && failure.Kind != account.End })
 }
 
@@ -141,6 +149,7 @@ func (f *follower) followCascade(cascade []*account.Failure, isDeciding, isLater
 	for i, failure := range cascade[:min(len(cascade), maxMessages)] {
 		f.followFailure(failure, i == 0)
 	}
+	f.linkCascade(f.offers[start:])
 	last := cascade[len(cascade)-1]
 	endedSomething := slices.ContainsFunc(cascade, func(failure *account.Failure) bool {
 		return failure.Decides || failure.Kind == account.Exit || failure.Kind == account.End || failure.Kind == account.CIError
@@ -160,11 +169,21 @@ func (f *follower) followCascade(cascade []*account.Failure, isDeciding, isLater
 	}
 }
 
+// linkCascade makes the first reason that a cascade gives the cause of what its later tools only pass on.
+func (f *follower) linkCascade(offers []offer) {
+	first := slices.IndexFunc(offers, func(o offer) bool { return o.Tie == rank.Account && !o.Shallow })
+	for _, o := range offers[first+1:] {
+		if first >= 0 && o.passesOn && o.Signature != nil {
+			offers[first].Effects = append(offers[first].Effects, o.Cause)
+		}
+	}
+}
+
 // followFailure offers a failure's message, and what the part printed before it if that may say more.
 func (f *follower) followFailure(failure *account.Failure, opensCascade bool) {
 	r := f.read(failure.Message)
 	c, origin := r.Candidate, fromAccount
-	passesOn := r.passesOn || failure.Relays && r.Signature == nil
+	passesOn := r.passesOn || failure.GivesNoReason && r.Signature == nil
 	switch failure.Kind {
 	case account.Timeout:
 		f.followTimeout(failure, c)
@@ -189,8 +208,12 @@ func (f *follower) followFailure(failure *account.Failure, opensCascade bool) {
 		c.With(rank.NamesPart, true)
 	}
 	c.With(rank.Conclusive, c.Tie == rank.Account && isConclusive(r))
+	var effects []report.Cause
 	if c.Signature != nil || !passesOn || opensCascade {
-		f.add(c, origin, failure.Line, failure.Message[0].Text)
+		f.offers = append(f.offers, offer{Candidate: c, origin: origin, line: failure.Line, key: lineKey(failure.Message[0].Text), passesOn: failure.GivesNoReason})
+		if passesOn && !c.Generic {
+			effects = append(effects, c.Cause)
+		}
 	}
 	if failure.Output == nil || !opensCascade && failure.Kind != account.Task || r.IsKnownCause() && !passesOn {
 		return
@@ -200,7 +223,7 @@ func (f *follower) followFailure(failure *account.Failure, opensCascade bool) {
 		f.offerAwaited(output, failure, c)
 	}
 	if passesOn || failure.Kind == account.Fatal || failure.Kind == account.Task {
-		f.offerOutput(output, failure, passesOn)
+		f.offerOutput(output, failure, passesOn, effects)
 	}
 }
 
@@ -211,7 +234,7 @@ func withoutReason(failure *account.Failure, r reading) rank.Candidate {
 	if c.Signature != nil {
 		return c
 	}
-	onlyEnds := failure.Kind == account.Exit || failure.Kind == account.End || failure.Kind == account.CIError && failure.Relays
+	onlyEnds := failure.Kind == account.Exit || failure.Kind == account.End || failure.Kind == account.CIError && failure.GivesNoReason
 	c.Shallow, c.Generic = true, !r.said.IsSpecific() || onlyEnds
 	c.With(rank.NoReason, onlyEnds || r.said.Detail() == 0)
 	c.Next = "The log does not give the reason. Read the failed command's own log, or run it with more output."
@@ -245,13 +268,12 @@ func subjectOf(failure *account.Failure) string {
 	return name
 }
 
-// offerOutput offers the errors that a part printed before it failed.
-func (f *follower) offerOutput(output []finding.Passage, failure *account.Failure, passesOn bool) {
+// offerOutput offers the errors that a part printed before it failed. effects are what such an error led to.
+func (f *follower) offerOutput(output []finding.Passage, failure *account.Failure, passesOn bool, effects []report.Cause) {
 	origin := fromAccount
 	if failure.Kind == account.End {
 		origin = fromEnd
 	}
-	wrapper := len(f.offers) - 1
 	for _, e := range f.errorsIn(output, maxErrors) {
 		distance := len(output) - e.index
 		c := e.Candidate
@@ -260,8 +282,8 @@ func (f *follower) offerOutput(output []finding.Passage, failure *account.Failur
 		if !passesOn && (distance > cascadeGap || !c.Has(rank.Labelled)) && failure.Kind != account.Task {
 			c.Tie = min(c.Tie, rank.SameStep)
 		}
-		if passesOn && c.Tie == rank.Output && !c.Has(rank.InfoLevel) && !c.Generic && !f.offers[wrapper].Generic {
-			c.Effects = append(c.Effects, f.offers[wrapper].Cause)
+		if c.Tie == rank.Output && !c.Has(rank.InfoLevel) && !c.Generic {
+			c.Effects = append(c.Effects, effects...)
 		}
 		line := failure.Line - distance
 		if failure.Kind == account.Task {
@@ -326,13 +348,13 @@ func timedOut(failure *account.Failure) string {
 const endLines = 6
 
 // followTail offers the last errors of a section in which no tool has said what failed.
-func (f *follower) followTail() {
-	isExplained := slices.ContainsFunc(f.cascades, decides) ||
+func (f *follower) followTail(tail []finding.Passage) {
+	isExplained := slices.ContainsFunc(f.cascades, isDecisive) ||
 		len(f.cascades) > 0 && f.LastLine-f.cascades[len(f.cascades)-1][0].Line <= trapLines
 	if isExplained || f.Outcome == account.Passed {
 		return
 	}
-	tail := slices.DeleteFunc(f.Tail(), func(line finding.Passage) bool { return strings.TrimSpace(line.Text) == "" })
+	tail = slices.DeleteFunc(tail, func(line finding.Passage) bool { return strings.TrimSpace(line.Text) == "" })
 	f.endsInError = f.closesWithFailure(tail)
 	for _, e := range f.errorsIn(tail, maxErrors) {
 		distance := len(tail) - e.index

@@ -90,7 +90,9 @@ func (n Namer) isDeeper(a, b *rank.Candidate) bool {
 		if n.Catalogue.Explains(b.Signature.ID, a.Signature.ID) {
 			return false
 		}
-		return n.Catalogue.Explains(a.Signature.ID, b.Signature.ID) || a.SaysMoreThan(b)
+		// A generic symptom in the detail of a specific one is not its reason.
+		isDetail := a.Shallow && a.Signature.Generic && !b.Signature.Generic
+		return n.Catalogue.Explains(a.Signature.ID, b.Signature.ID) || a.SaysMoreThan(b) && !isDetail
 	}
 	return a.SaysMoreThan(b)
 }

@@ -30,7 +30,8 @@ func (n Namer) hitsIn(lines []finding.Passage, i int) []signatures.Hit {
 		return finding.JoinLines(lines[max(0, i-signatures.NearLines):min(len(lines), i+1+signatures.NearLines)]).Text
 	}
 	return slices.DeleteFunc(finding.Applying(n.Catalogue.MatchNear(lines[i].Text, near), n.Scope), func(h signatures.Hit) bool {
-		return account.NotMessage(lines[i].Text, h.Start) != ""
+		isExpected := i > 0 && account.IsExpected(strings.TrimSpace(lines[i-1].Text)+" "+strings.TrimSpace(lines[i].Text[:h.Start])+" ")
+		return isExpected || account.NotMessage(lines[i].Text, h.Start) != ""
 	})
 }
 
@@ -85,7 +86,9 @@ func (n Namer) fromHits(hits []signatures.Hit, p finding.Passage, following func
 		c.WaitsFor = append(c.WaitsFor, awaitedBy(h)...)
 		isListed := slices.ContainsFunc(c.Effects, func(e report.Cause) bool { return e.Signature == h.Signature.ID })
 		if h.Signature != c.Signature && !isListed && len(c.Effects) < maxEffects {
-			c.Effects = append(c.Effects, finding.FromHit(n.Catalogue, h, p))
+			effect := finding.FromHit(n.Catalogue, h, p)
+			effect.Title = finding.SignatureTitle(h) // the line's own words are the cause's
+			c.Effects = append(c.Effects, effect)
 		}
 	}
 	c.WaitsFor = narrowest(c.WaitsFor)

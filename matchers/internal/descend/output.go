@@ -149,7 +149,8 @@ func continuation(lines []finding.Passage, i int) []finding.Passage {
 			continue
 		}
 		isBelow := len(line.Text)-len(text) > indent
-		if text == "" || account.IsCommand(text) || stackLine.MatchString(line.Text) || !isBelow && !(announces && len(more) == 0) {
+		belongs := isBelow || announces && len(more) == 0
+		if !belongs || text == "" || account.IsCommand(text) || stackLine.MatchString(line.Text) {
 			break
 		}
 		more = append(more, line)

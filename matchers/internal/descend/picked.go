@@ -106,7 +106,7 @@ func (n Namer) offerRewrapped(s *Section, text paste.Text, paragraphs func() []f
 		isInOutput := func(line finding.Passage, h signatures.Hit) bool { return line.Line == paragraph.From(h.Start).Line }
 		hits := slices.DeleteFunc(n.hitsIn([]finding.Passage{paragraph}, 0), func(h signatures.Hit) bool {
 			isWrapped := len(paragraph.Slice(h.Start, h.End).Breaks) > 0
-			isFound := slices.ContainsFunc(s.offers, func(o offer) bool { return covers(o.Candidate, h) })
+			isFound := slices.ContainsFunc(s.offers, func(o offer) bool { return covers(o.Candidate, h, paragraph.Text[h.Start:h.End]) })
 			return !isWrapped || isFound || !slices.ContainsFunc(text.Output, func(line finding.Passage) bool { return isInOutput(line, h) })
 		})
 		c, ok := n.fromHits(hits, paragraph, nil)
@@ -121,9 +121,10 @@ func (n Namer) offerRewrapped(s *Section, text paste.Text, paragraphs func() []f
 }
 
 // covers reports whether a candidate holds a hit already, or as long a one.
-func covers(c rank.Candidate, h signatures.Hit) bool {
+func covers(c rank.Candidate, h signatures.Hit, match string) bool {
+	letters := func(text string) int { return len(text) - strings.Count(text, " ") }
 	if c.Signature == h.Signature {
-		return len(c.Match) >= h.End-h.Start || c.Excuse != "" || c.Operator != ""
+		return letters(c.Match) >= letters(match) || c.Excuse != "" || c.Operator != ""
 	}
 	return slices.ContainsFunc(c.Effects, func(e report.Cause) bool { return e.Signature == h.Signature.ID })
 }

@@ -24,7 +24,7 @@ const (
 func isNoMessage(line string) bool {
 	// One word with a digit is a value, and may be the rest of a credential that was wrapped.
 	isValue := len(strings.Fields(line)) == 1 && strings.ContainsAny(line, "0123456789")
-	return isValue || account.IsCommand(line) || account.IsMarkup(line) || goFrame.MatchString(line) ||
+	return isValue || account.IsCommand(line) || account.IsSource(line) || goFrame.MatchString(line) ||
 		message.WithoutHeader(line) == "" || message.IsAdvice(line)
 }
 

@@ -28,6 +28,8 @@ type offer struct {
 	// line is where it stands in the section, and key is its line's in LineCounts.
 	line int
 	key  uint64
+	// passesOn says that its tool only tells of a failure whose reason another gives.
+	passesOn bool
 }
 
 // An origin is how an offer was found. It decides in which circumstances the offer holds.
@@ -75,7 +77,7 @@ func (s *Section) Candidates(in Circumstances) []rank.Candidate {
 		c.New = unseen
 		switch {
 		case c.Excuse != "", c.Tie == rank.CIReason, o.origin == fromPerson:
-		case usual && c.Tie < rank.TimeLimit:
+		case usual && c.Tie <= rank.Account:
 			c.Excuse = "passing runs print it as often"
 		case !failed:
 			c.Tie = rank.Untied

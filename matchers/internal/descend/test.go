@@ -231,7 +231,7 @@ func (n Namer) reasonInOutput(r reading, output []finding.Passage) (rank.Candida
 	return c, ok && c.SaysMoreThan(&r.Candidate) && (c.IsKnownCause() || message.SaysFailure(c.Match))
 }
 
-var crashLine = re.New(`^(?:panic: |fatal error: |F\d{4} \d\d:)`)
+var crashLine = re.New(`^(?:panic: |fatal error: |F\d{4} \d\d:|WARNING: DATA RACE)`)
 
 func (n Namer) crashAt(lines []finding.Passage, i int) (rank.Candidate, bool) {
 	if !crashLine.MatchString(lines[i].Text) {

@@ -68,9 +68,14 @@ func titleOfHit(h signatures.Hit, line string) string {
 			return own.Title(message.TitleLength)
 		}
 	}
+	return SignatureTitle(h)
+}
+
+// SignatureTitle returns the title that a hit's signature gives it.
+func SignatureTitle(h signatures.Hit) string {
 	tidied := map[string]string{}
 	for name, value := range h.Captures {
-		tidied[name] = shortList(message.Tidy(value))
+		tidied[name] = shortList(message.Tidy(redact.String(value)))
 	}
 	h.Captures = tidied
 	return Title(h.Expand(h.Signature.Title))
@@ -121,7 +126,7 @@ func ReadMessage(p Passage) (report.Cause, message.Chain) {
 	isVague := !said.IsSpecific()
 	return report.Cause{
 		Title:       cmp.Or(said.Title(message.TitleLength), "A command failed and gave no reason"),
-		Fingerprint: ofMessage(said),
+		Fingerprint: OfMessage(said),
 		Basis:       basis,
 		Generic:     isVague,
 		Shallow:     isVague,
@@ -149,7 +154,7 @@ func Named(subject string, evidence report.Evidence) report.Cause {
 	basis := strings.ReplaceAll(Brief(subject, basisLength), ": ", " ")
 	return report.Cause{
 		Title:       Title(subject),
-		Fingerprint: ofMessage(message.Parse(basis)),
+		Fingerprint: OfMessage(message.Parse(basis)),
 		Basis:       basis,
 		Shallow:     true,
 		Category:    report.Unknown,

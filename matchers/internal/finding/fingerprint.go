@@ -42,7 +42,7 @@ func Fingerprint(c *signatures.Catalogue, basis string) string {
 	if h, ok := Best(c, hits); ok && h.Signature.Role == signatures.Cause && !h.Signature.Generic {
 		return OfHit(withSubject(h, text))
 	}
-	return ofMessage(message.Parse(text))
+	return OfMessage(message.Parse(text))
 }
 
 // OfHit returns a hit's fingerprint: the signature's id, and a hash of its identity captures if it has any.
@@ -57,7 +57,8 @@ func OfHit(h signatures.Hit) string {
 	return h.Signature.ID + "." + hash(strings.Join(identity, "\n"))
 }
 
-func ofMessage(said message.Chain) string { return "text." + hash(said.Key()) }
+// OfMessage returns the fingerprint of a message that no signature knows.
+func OfMessage(said message.Chain) string { return "text." + hash(said.Key()) }
 
 func hash(s string) string {
 	sum := sha256.Sum256([]byte(s))

@@ -223,3 +223,11 @@ func BenchmarkRank(b *testing.B) {
 		}
 	})
 }
+
+func TestAServicesClosingLineIsNeverQuoted(t *testing.T) {
+	for _, l := range Rank("building\nDone. Your build exited with 1.\n", 5) {
+		if l.Number == 2 {
+			t.Errorf("%+v", l)
+		}
+	}
+}

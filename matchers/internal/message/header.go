@@ -28,6 +28,9 @@ const (
 		`|INFO: ` +
 		`|level=\w+ msg=`
 
+	// eventColumns are those before the message of an event, as "kubectl describe" prints it.
+	eventColumns = `Warning +[A-Z]\w+ +\d\w*(?: \(x\d+ over \w+\))? +[\w./-]+ +`
+
 	// headerBytes is more than any logger's header takes.
 	headerBytes = 300
 )
@@ -67,6 +70,7 @@ var (
 		`|(?:##)?\[(?:error|fatal|Fail)\]` +
 		`|fail \[[^\]]*\]:` +
 		`|npm (?:ERR!|error)` +
+		`|` + eventColumns +
 		`|(?:Failed|Message|Unhandled Error): ` +
 		`|(?:[a-z_]\w*\.)+(?:exceptions?|errors?)\.` +
 		`|E(?::|  )` +

@@ -32,6 +32,7 @@ var (
 		// A compiler's or a linter's finding, and a tool's complaint about a file.
 		`|^\S+\.\w+(?::\d+:\d+:? |\(\d+,\d+\): error)|^\d+:\d+ +error ` +
 		`|^[\w./@-]+: (?:cannot |can't |[fF]ailed to |unable to |.*(?:: command not found|: not found$|No such file or directory|Permission denied))`)
+	warningEvent = re.New(`^` + eventColumns)
 	warningLabel = re.New(`^(?:\S+ ){0,2}?\w*[wW]arning(?:\[\w+\])?:|^(?:W: |npm (?:WARN|warn) |Warning )|^\S+ note: |^(?:Skipping|Ignoring) |^(?i:note|hint|help): `)
 )
 
@@ -54,6 +55,8 @@ func LevelOf(line string) Level {
 		return levelNamed(word)
 	}
 	switch {
+	case warningEvent.MatchString(start):
+		return Unlabelled // Kubernetes has no graver kind of event
 	case warningLabel.MatchString(start):
 		return Warning
 	case errorLabel.MatchString(start):

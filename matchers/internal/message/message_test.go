@@ -66,6 +66,9 @@ func TestTitles(t *testing.T) {
 		`Get "https://shop.example.com/api?x=1": dial tcp 10.0.0.1:443: connect: connection refused`:    `"shop.example.com": connection refused`,
 		"pod till-5c8f7d9b4-x2k4q on node ip-10-0-1-2.ec2.internal is stuck since 2025-03-01T10:00:00Z": "pod till on a node is stuck",
 		"rpc error: code = Unknown desc = the layer is corrupt":                                         "the layer is corrupt",
+		`selector: Invalid value: v1.Selector{Labels:map[string]string{"a":"b"}}: field is immutable`:   "selector: Invalid value: field is immutable",
+		`Warning  Failed  1m (x3 over 5m)  kubelet  Error: secret "till" not found`:                     `secret "till" not found`,
+		"waiting for the till, which is still Pending (39/500)":                                         "waiting for the till, which is still Pending",
 		"to have condition Finished":              "Expected to have condition Finished",
 		long + "the ledger of the till is locked": "syncing the shelf of the shop: the ledger of the till is locked",
 	} {

@@ -61,7 +61,7 @@ var relays = re.New(`(?i)\bexit(?:ed|ing)?(?: with)?(?: non-zero)?(?: exit| erro
 	`|giving up|gave up|max(?:imum)? (?:number of )?(?:retries|attempts) (?:exceeded|reached)\W*$|after \d+ (?:attempts|retries|tries)\W*$` +
 	`|^could not compile |compilation fail(?:ed|ure)\W*$|^command failed with status|^failing tests\b|commands failed\b` +
 	`|failed to complete the change$|failed to apply (?:using )?Terraform$|error applying plan$` +
-	`|^InvocationError\b|^failed in step \S+$|did not produce a result|no test result found|Interrupted by User`)
+	`|^InvocationError\b|^failed in step \S+$|did not produce a result|no test result found|race detected during execution of test|promQL query returned unexpected results`)
 
 // PassesOn reports whether the message only passes on a failure whose reason is told elsewhere.
 func (c Chain) PassesOn() bool {
@@ -71,7 +71,7 @@ func (c Chain) PassesOn() bool {
 // tally matches a test runner's count of its results.
 var tally = re.New(`(?i)\d+ [a-z]+, \d+ (?:failures?|failed|errors?)\b|\d+ (?:failures?|failed), \d+ [a-z]|(?:failures|failed|errors): \d+, \w+: \d`)
 
-var expiredWait = re.New(`(?i)timed out(?: waiting| after|\W*$)|deadline exceeded\W*$|timeout (?:of .* )?(?:expired|occurred|exceeded|reached|waiting)`)
+var expiredWait = re.New(`(?i)timed out(?: waiting| after|\W*$)|deadline exceeded\W*$|timeout (?:of .* )?(?:expired|exceeded|reached|waiting)`)
 
 // IsTimeout reports whether the message ends in a wait that ran out.
 func (c Chain) IsTimeout() bool { return len(c) > 0 && expiredWait.MatchString(c[len(c)-1]) }

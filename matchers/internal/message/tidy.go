@@ -4,6 +4,7 @@ import (
 	"path"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/prow-lookout/lookout/matchers/internal/re"
 
@@ -21,7 +22,6 @@ type rewrite struct {
 var rewrites = []rewrite{
 	{"<", re.New(`<(?:<-chan )?[\w.*\[\]{} ]+(?: \| [^>]*)?>: ?|%!\w\(<nil>\)|<\*?[\w.\[\]]+>`), ""},
 	{`{"`, re.New(`\{".*?"(?:[mM]essage|detail|msg|error)": ?"([^"]*)".*`), "$1"},
-	{"{", re.New(`[&\w.]*\{(?:".*|[^{}]{30,}(?:\}|$)|.*\{.*)`), ""},
 	{"map[", re.New(`\bmap\[([^\]]*)\]?`), "$1"},
 	{"rpc error", re.New(`rpc error: code = \w+ desc = `), ""},
 	{"rror occurred", re.New(`(?:Internal|\d+) errors? occurred:[\s*]*`), ""},
@@ -33,6 +33,7 @@ var rewrites = []rewrite{
 	{":", re.New(`(?:\b(?:at|since|from|to):? )?(?:` + isoStamp + `|(?:` + monthDay + `)?\b` + clock + `Z?)(?: \+0000 UTC)?(?: m=\S+)?`), ""},
 	{"[recovered", re.New(` \[recovered[^\]]*\]`), ""},
 	{" at ", re.New(` at [\w.<>]+ \(\S+:\d+:\d+\).*`), ""},
+	{"/", re.New(` [\[(]\d+/\d+[\])]$`), ""},
 	{"listen ", re.New(`listen (?:tcp|udp)[46]? `), "listen on "},
 	{"=", re.New(`(?: [\w.-]+=(?:"[^"]*"|\[[^\]]*\]|\S*)){3,}|\blevel=\w+`), ""},
 	{" --", re.New(` --(?:kubeconfig|server|namespace|context)[= ]\S+`), ""},
@@ -56,6 +57,7 @@ func Tidy(text string) string {
 			text = r.pattern.ReplaceAllString(text, r.with)
 		}
 	}
+	text = withoutDumps(text)
 	var kept []string
 	for field := range strings.FieldsSeq(text) {
 		kept = append(kept, tidyField(field))
@@ -64,6 +66,28 @@ func Tidy(text string) string {
 	text = WithoutDoubledNode(strings.Join(strings.Fields(text), " "))
 	text = doubledPort.ReplaceAllString(text, "$1")
 	return strings.Trim(punctuation.Replace(text), " :,")
+}
+
+// withoutDumps takes out the values in braces, with the name of their type. A short placeholder such as {name} stays.
+func withoutDumps(text string) string {
+	const short = 30
+	var kept strings.Builder
+	for {
+		start := strings.IndexByte(text, '{')
+		if start < 0 {
+			return kept.String() + text
+		}
+		end, depth := start, 0
+		for ; end < len(text) && (end == start || depth > 0); end++ {
+			depth += strings.Count(text[end:end+1], "{") - strings.Count(text[end:end+1], "}")
+		}
+		if value := text[start+1 : end]; len(value) <= short && !strings.ContainsAny(value, `{"`) {
+			kept.WriteString(text[:end])
+		} else {
+			kept.WriteString(strings.TrimRightFunc(text[:start], func(r rune) bool { return r == '&' || r == '.' || unicode.IsLetter(r) || unicode.IsDigit(r) }))
+		}
+		text = text[end:]
+	}
 }
 
 // doubledPort matches the port of an address, after the host that it stands for.
@@ -112,7 +136,7 @@ func tidyValue(value string) string {
 		return Duration(d)
 	}
 	value, _, _ = strings.Cut(value, "@sha256:")
-	if m := sourcePosition.FindStringSubmatch(value); m != nil && mask.IsSourceFile(m[1]) {
+	if m := sourcePosition.FindStringSubmatch(value); m != nil && (mask.IsSourceFile(m[1]) || strings.Count(m[0], ":") == 2) {
 		return path.Base(m[1]) + value[len(m[0]):]
 	}
 	var parts []string

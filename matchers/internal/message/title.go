@@ -44,13 +44,20 @@ func (c Chain) Title(limit int) string {
 }
 
 // shortenClause is Shorten for a clause that may end in its fault, as "X not found" does.
-// Its longest names go first then, and its opening words next.
+// Its first sentences go then, or else its longest names and its opening words.
 func shortenClause(clause string, limit int) string {
 	const longName = 25
 	if short := Shorten(clause, limit); SaysFailure(short) || !SaysFailure(clause) {
 		return short
 	}
+	if _, rest, ok := strings.Cut(clause, ". "); ok && SaysFailure(rest) {
+		return shortenClause(rest, limit)
+	}
 	fields := strings.Fields(clause)
+	const lastWords = 4
+	if !SaysFailure(strings.Join(fields[max(0, len(fields)-lastWords):], " ")) {
+		return Shorten(clause, limit)
+	}
 	for len(fields) > 1 && length(strings.Join(fields, " ")) > limit {
 		at := slices.Index(fields, slices.MaxFunc(fields, func(a, b string) int { return len(a) - len(b) }))
 		if len(fields[at]) < longName {

@@ -28,7 +28,7 @@ var failureWords = setOf(`error errors errored fail fails failed failing failure
 	not_found no_such not_exist not_defined not_available not_installed not_set not_supported not_a not_be
 	missing undefined unknown unresolved undeclared unbound
 	invalid unexpected unexpectedly illegal unrecognized mismatch incompatible unsupported conflict malformed incorrect
-	corrupt corrupted broken wrong bad already_exists already_in must_be
+	corrupt corrupted broken wrong bad already_exists already_in must_be immutable nil_pointer
 	denied forbidden unauthorized refused rejected unreachable unavailable exceeded insufficient exhausted busy evicted expired
 	degraded unhealthy no_space no_route too_many too_large too_long too_old out_of connection_reset
 	not_ready notready not_permitted not_allowed is_not are_not was_not were_not has_no none_are never

@@ -49,6 +49,8 @@ type Condition struct {
 	Message Text
 	// Since is the last transition, and Seen the last heartbeat.
 	Since, Seen time.Time
+	// Age is how long it has held, where a table gives that in place of a time.
+	Age time.Duration
 }
 
 // Condition returns the condition of the given type, or the zero Condition.

@@ -29,13 +29,14 @@ const (
 
 var (
 	// reportMark matches a block of code, or a heading of a bug's template.
-	reportMark = re.New("^[> ]*```|\\{(?:code|noformat)[:}]|^h[1-6]\\. |^/kind \\w+" +
+	reportMark = re.New("^[> ]*```|\\{(?:code|noformat)[:}]|^h[1-6]\\. |^/kind \\w+|^Title: " +
 		`|(?i:^\W{0,6}(?:description of (?:the )?problem|steps to reproduce|what happened|describe the bug|how reproducible` +
 		`|(?:actual|expected) (?:results?|behaviou?r)|what (?:did )?you expect))`)
 	// kubectlMark matches what people copy from kubectl and oc.
-	kubectlMark = re.New(`(?m)^(?:\S*[$#] (?:oc|kubectl) |Name:  +\S|\s*(?:status|conditions):$|NAME  +[A-Z])`)
-	requestMark = re.New(`(?im)\bkind[/ ](?:feature|documentation)\b|^\W{0,6}(?:feature request|rfe\b|what would you like to be added` +
-		`|is your feature request|describe the (?:solution|feature) you)|\[(?:rfe|feature(?: request)?)\]`)
+	kubectlMark     = re.New(`(?m)^(?:\S*[$#] (?:oc|kubectl) |Name:  +\S|\s*(?:status|conditions):$|NAME  +[A-Z])`)
+	expectedHeading = re.New(`(?i)^\W{0,6}(?:expected (?:results?|behaviou?r)|what (?:did )?you expect(?:ed)?(?: to happen)?)\W*$`)
+	requestMark     = re.New(`(?im)\bkind[/ ](?:feature|documentation)\b|^\W{0,6}(?:feature request|rfe\b|what would you like to be added` +
+		`|is your feature request|(?:\d\. )?proposed title of this feature request|it would be (?:nice|great|useful|helpful) (?:to|if)|describe the (?:solution|feature) you)|\[(?:rfe|feature(?: request)?)\]`)
 )
 
 // IsReport reports whether a person wrote a text, around any output that it holds.
@@ -48,7 +49,7 @@ func IsReport(text string) bool {
 	}
 	for line := range strings.Lines(opening) {
 		line = strings.TrimRight(line, "\r\n")
-		if left--; reportMark.MatchString(line) || left >= 0 && isPersonal(strings.TrimSpace(line)) {
+		if left--; reportMark.MatchString(line) || requestMark.MatchString(line) || left >= 0 && isPersonal(strings.TrimSpace(line)) {
 			return true
 		}
 	}
@@ -67,18 +68,23 @@ func Read(file, text string, isReport bool) Text {
 	t := Text{Lines: lines, IsReport: isReport}
 	// afterOutput says that the line before was output, and this one follows it at once.
 	afterOutput := false
+	// expectedBlock says that the next block of code shows what should have happened.
+	expectedBlock := false
 	for i, line := range lines {
 		afterOutput = afterOutput && line.Line <= lines[i-1].Line+len(lines[i-1].Breaks)+1
 		t.IsRequest = t.IsRequest || isReport && !fenced[i] && requestMark.MatchString(line.Text)
 		mayBeProse := t.IsReport || i == 0 && len(lines) > 1 && introduces(line.Text)
 		isOutput := fenced[i] || !mayBeProse || isOutputLine(line.Text, afterOutput)
-		if afterOutput = isOutput && !fenced[i]; isOutput {
+		if !fenced[i] {
+			expectedBlock = isReport && expectedHeading.MatchString(line.Text)
+		}
+		if afterOutput = isOutput && !fenced[i]; isOutput && (!expectedBlock || !fenced[i]) {
 			t.Output = append(t.Output, withoutBackticks(line).Split()...)
 			continue
 		}
 		t.Prose = append(t.Prose, line)
 		// A title mostly quotes what the text then shows in full, or the name of a test.
-		if !heading.MatchString(line.Text) || !slices.Contains(fenced, true) {
+		if !heading.MatchString(line.Text) && !fenced[i] || !slices.Contains(fenced, true) {
 			t.Output = append(t.Output, quotedOutput(line)...)
 		}
 	}
@@ -87,7 +93,7 @@ func Read(file, text string, isReport bool) Text {
 
 var (
 	personal = re.New(`(?:^|[\s(])(?:I|i (?:am|have|was|get|got|tried|see|use)|[iI]'m|[iI]'ve|I'd|[wW]e|[wW]e're|[wW]e've|[mM]y|[oO]ur|[tT]hanks|[aA]nyone|[hH]i|[hH]ello)(?:[ ,.!]|$)|[a-z]\?$`)
-	heading  = re.New(`^(?:#{1,6} |h[1-6]\. |\*\*.*\*\*:?$|<!--|/[a-z]+ \w|!\[|- \[[ xX]\] )`)
+	heading  = re.New(`^(?:Title: |#{1,6} |h[1-6]\. |\*\*.*\*\*:?$|<!--|/[a-z]+ \w|!\[|- \[[ xX]\] )`)
 	// machineMark matches what programs write and people do not.
 	machineMark = re.New(`^(?:\S*[$#] \w|\s{2,}\S|\t|[{\[]["\[\w-]|\+ )` + // a prompt, indentation, JSON, a trace
 		`|^\s*(?:- )?(?:[a-z]+[A-Z]\w+|message|reason|status|type|kind|name): ` + // a field of an object

@@ -50,8 +50,8 @@ type Tie int
 // The ties, loosest first. weights.go describes each.
 const (
 	Untied Tie = iota
-	Guess
 	Coincidence
+	Guess
 	SameStep
 	EndState
 	Output
@@ -59,8 +59,8 @@ const (
 	ClusterState
 	EarlierCrash
 	Pasted
-	TimeLimit
 	Account
+	TimeLimit
 	ClusterFault
 	CIReason
 )
@@ -114,6 +114,8 @@ const (
 	knownCause
 )
 
+// depth goes by the signature, or by the message where there is none. A generic signature is
+// one that unrelated failures share, and a transient one is one that healthy systems also print.
 func (c *Candidate) depth() depth {
 	s := c.Signature
 	switch {

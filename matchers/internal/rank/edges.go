@@ -21,9 +21,7 @@ type node struct {
 func (n *node) pathTie() Tie {
 	tie := n.Tie
 	for _, e := range n.effects {
-		if tieWeights[e.Tie].points > tieWeights[tie].points {
-			tie = e.Tie
-		}
+		tie = max(tie, e.Tie)
 	}
 	return tie
 }
@@ -109,7 +107,8 @@ func neededOperator(c *signatures.Catalogue, cause, effect *node) bool {
 	if !together || cause.Operator == "" || effect.Operator == "" {
 		return false
 	}
-	hasOwnCause := effect.IsKnownCause() && !effect.Signature.Generic
+	goesDeeper := cause.Shallow && effect.Has(Conclusive) && len(effect.Effects) == 0
+	hasOwnCause := goesDeeper || effect.IsKnownCause() && !effect.Signature.Generic
 	return !hasOwnCause && c.Needs(effect.Operator, cause.Operator)
 }
 

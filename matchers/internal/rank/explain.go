@@ -1,6 +1,7 @@
 package rank
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -25,7 +26,7 @@ func explain(nodes []*node, r *Ranking) []report.Ranked {
 		isThis := func(c report.Cause) bool { return c.Fingerprint == n.Fingerprint }
 		switch place := slices.IndexFunc(r.Causes, isThis); {
 		case place == 0:
-			row.Standing = "first cause"
+			row.Standing = fmt.Sprintf("first cause, with %s confidence: %s", r.Causes[0].Confidence, r.whyConfidence)
 			shown = append(shown, row)
 		case place > 0:
 			row.Standing = "other possible cause"

@@ -21,6 +21,8 @@ type Ranking struct {
 	Chain, Tests []string
 	// Explanation says where each candidate stands, and why.
 	Explanation []report.Ranked
+
+	whyConfidence string
 }
 
 const (
@@ -45,7 +47,9 @@ func Rank(c *signatures.Catalogue, candidates []Candidate) Ranking {
 	roots := slices.DeleteFunc(slices.Clone(live), func(n *node) bool { return n.cause != nil || n.pathTie() == Untied })
 	var r Ranking
 	if len(roots) > 0 {
-		r.describeFirst(c, roots[0], confidence(roots[0], roots, live))
+		var sure report.Confidence
+		sure, r.whyConfidence = confidence(roots[0], roots, live)
+		r.describeFirst(c, roots[0], sure)
 		r.pointToPaste(live)
 		r.addRivals(roots, live)
 	}
@@ -117,107 +121,42 @@ func (n *node) absorb(other *Candidate) {
 	finding.Cite(&n.Cause, other.Evidence...)
 }
 
-// confidence is high for a specific candidate on the failure's path that has no
-// rival, low for one that only its looks or its time speak for, and else medium.
-func confidence(n *node, roots, all []*node) report.Confidence {
-	tie := n.pathTie()
-	switch {
-	case tie <= SameStep && !(tie == SameStep && n.IsKnownCause()), n.Has(InfoLevel) && tie != Pasted:
-		return report.Low
-	case n.depth() == commonplace && n.Signature == nil && n.Tie != Account && !n.Has(Labelled):
-		return report.Low
-	case n.Shallow, slices.ContainsFunc(doubts, n.Has), !n.failsMostTests(all):
-		return report.Medium
-	case tie == SameStep, tie == EarlierCrash, tie == EndState, tie == ClusterState:
-		return report.Medium
-	case n.IsKnownCause() && n.isSure() && n.margin(roots) >= clearMargin:
-		return report.High
-	case n.Has(Corroborated) && n.margin(roots) >= clearMargin:
-		return report.High
-	case n.Has(Conclusive) && !n.explainsOtherOperators() && n.margin(roots) >= wideMargin:
-		return report.High
-	}
-	return report.Medium
-}
-
-// isSure reports whether a known cause is tied closely enough for its kind. What
-// healthy systems also print has to be given as the reason, or be the last error.
-func (n *node) isSure() bool {
-	if n.depth() == knownCause {
-		return true
-	}
-	switch n.Tie {
-	case SameStep:
-		return false
-	case Output:
-		return n.Has(NearestError) || n.Has(TopLine) && n.Has(Labelled)
-	case ClusterFault, Pasted:
-		return !n.Signature.Generic || !n.Signature.Transient
-	}
-	return true
-}
-
-// explainsOtherOperators reports whether the node was chosen among several operators' reports, by what they need.
-func (n *node) explainsOtherOperators() bool {
-	return slices.ContainsFunc(n.effects, func(e *node) bool { return e.Operator != "" && e.Operator != n.Operator })
-}
-
-// margin returns how far the node is ahead of its nearest rival.
-func (n *node) margin(roots []*node) float64 {
-	margin := math.Inf(1)
-	for _, rival := range roots {
-		if rival != n && rival.Tie != Guess {
-			margin = min(margin, n.score-rival.score)
-		}
-	}
-	return margin
-}
-
-// failsMostTests reports whether the node accounts for many, or at least half, of the
-// tests that failed by an assertion of their own.
-func (n *node) failsMostTests(all []*node) bool {
-	var own, total int
-	for _, other := range all {
-		if other.Tie != Account {
-			continue
-		}
-		total += len(other.Tests)
-		if other == n || slices.Contains(n.effects, other) {
-			own += len(other.Tests)
-		}
-	}
-	return 2*own >= total || own >= manyTests || n.Tie == CIReason
-}
-
 // addRivals adds the other roots that are near enough to be worth a look.
 func (r *Ranking) addRivals(roots, all []*node) {
 	first := roots[0]
-	isGuessWanted := first.Signature == nil && first.Tie <= Account && first.Operator == ""
 	for _, n := range roots[1:] {
-		switch {
+		switch isNear := first.score-n.score <= shownMargin && n.pathTie() != Guess; {
 		case n.Has(NoReason):
 			if n.Has(Deciding) && n.Tie == Output && first.Tie <= Output {
 				finding.Cite(&r.Causes[0], n.Evidence[0]) // it shows what the first cause failed
 			}
-			continue
-		case n.Tie == Pasted && n.Signature == nil && n.depth() == commonplace:
-			continue
-		case n.pathTie() == Output && n.Signature == nil && !n.Has(TopLine) && !n.Has(RankedLine):
-			continue // of the errors near the end, the line ranker picks those to show
-		case n.pathTie() == Guess && isGuessWanted && len(r.Causes) <= maxCauses:
-		case n.pathTie() == Guess, first.score-n.score > shownMargin:
-			continue
-		case n.Shallow && n.Generic && n.Signature != nil:
+		case isNear && n.Shallow && n.Generic && n.Signature != nil:
 			r.Symptoms = append(r.Symptoms, n.Cause)
-			continue
-		case len(r.Causes) >= maxCauses:
-			continue
+		case isNear && n.isWorthShowing() && len(r.Causes) < maxCauses,
+			n.pathTie() == Guess && first.isUncertain() && len(r.Causes) <= maxCauses:
+			n.Confidence, _ = confidence(n, roots, all)
+			r.Causes = append(r.Causes, n.Cause)
 		}
-		n.Confidence = confidence(n, roots, all)
-		r.Causes = append(r.Causes, n.Cause)
 	}
 	r.Symptoms = finding.Distinct(r.Symptoms, r.Causes...)
 	r.Symptoms = r.Symptoms[:min(len(r.Symptoms), maxSymptoms)]
+}
+
+// isWorthShowing reports whether a rival says enough to be listed. Of the errors near the end, the line ranker picks those that do.
+func (n *node) isWorthShowing() bool {
+	switch {
+	case n.Signature != nil:
+		return true
+	case n.pathTie() == Output:
+		return n.Has(TopLine) || n.Has(RankedLine)
+	}
+	return n.Tie != Pasted || n.depth() > commonplace
+}
+
+// isUncertain reports whether a first cause leaves enough doubt for guesses to be listed after it.
+func (n *node) isUncertain() bool {
+	isOwnReason := n.Tie >= Account && !n.Shallow
+	return n.Signature == nil && n.Operator == "" && !isOwnReason
 }
 
 func (r *Ranking) addNotes(all []*node) {

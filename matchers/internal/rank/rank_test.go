@@ -1,6 +1,7 @@
 package rank
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -87,7 +88,7 @@ func TestRank(t *testing.T) {
 	for _, row := range r.Explanation {
 		standings = append(standings, row.Standing)
 	}
-	if want := []string{"first cause", "follows from: " + cause, "no cause: nothing ties it to the failure"}; !slices.Equal(standings, want) {
+	if want := []string{"first cause, with high confidence: it is a known cause with no close rival", "follows from: " + cause, "no cause: nothing ties it to the failure"}; !slices.Equal(standings, want) {
 		t.Errorf("standings %q, want %q", standings, want)
 	}
 	if !slices.Equal(r.Chain, []string{symptom}) || len(r.Notes) != 1 || !slices.Equal(r.Causes[0].LedTo, []string{symptom}) {
@@ -100,5 +101,11 @@ func TestEveryTermHasAReason(t *testing.T) {
 		if w.reason == "" {
 			t.Errorf("term %d has none", i)
 		}
+	}
+}
+
+func TestTiesAreInTheOrderOfTheirWeights(t *testing.T) {
+	if !slices.IsSortedFunc(tieWeights[:], func(a, b weight) int { return cmp.Compare(a.points, b.points) }) {
+		t.Errorf("weights %v", tieWeights)
 	}
 }

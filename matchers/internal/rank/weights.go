@@ -41,6 +41,7 @@ var depthWeights = [...]weight{
 	commonplace:     {0, "a commonplace"},
 }
 
+// A fact of no points bears only on edges or on confidence.
 var factWeights = [...]weight{
 	Deciding:      {3, "it belongs to the failure that decided the outcome"},
 	AfterDeciding: {-8, "it came after the outcome was decided"},
@@ -54,7 +55,7 @@ var factWeights = [...]weight{
 	PointedOut:    {4, "the person's own words point at it"},
 	InfoLevel:     {-24, "it was logged as information"},
 	NoReason:      {-6, "it says only that something failed"},
-	NamesSubject:  {-1, "a known symptom, with a subject of its own"},
+	NamesSubject:  {-1, "it is a known symptom, and specific only by its subject"},
 	Conclusive:    {0, "the message gives the whole reason"},
 	Unconfirmed:   {-8, "the suite did not end, so the test may have been retried"},
 	NamesPart:     {1, "it names the operator or the program at fault"},
@@ -92,7 +93,8 @@ func (n *node) terms() []weight {
 	terms := []weight{tieWeights[n.Tie], depthWeights[n.depth()]}
 	for _, fact := range n.Facts {
 		// A line that somebody picked out is believed at any level, if it explains another.
-		if fact != InfoLevel || n.Tie != Pasted || len(n.effects) == 0 {
+		isWaived := fact == InfoLevel && n.Tie == Pasted && len(n.effects) > 0
+		if !isWaived && factWeights[fact].points != 0 {
 			terms = append(terms, factWeights[fact])
 		}
 	}

@@ -58,9 +58,10 @@ func checkOperator(c *Cluster, o *object.Object) {
 func (c *Cluster) isBeingMoved(f *Fault) bool {
 	version := c.Version()
 	isUpgrading := version.Condition("Progressing").Status == "True" && !version.Installing
-	isRecent := timeline.Dated(f.Since) && c.Lasted(f.Since) < rescheduling
+	age := f.Object.Condition("Available").Age
+	isRecent := timeline.Dated(f.Since) && c.Lasted(f.Since) < rescheduling || age > 0 && age < rescheduling
 	return isUpgrading && isRecent && slices.ContainsFunc(c.Objects, func(o *object.Object) bool {
-		return o.Node != nil && o.Node.Updating() || o.Kind == "MachineConfigPool" && o.Condition("Updating").Status == "True"
+		return o.Node != nil && (o.Node.Updating() || o.Node.Cordon.S != "") || o.Kind == "MachineConfigPool" && o.Condition("Updating").Status == "True"
 	})
 }
 

@@ -18,7 +18,8 @@ const (
 
 // The rows of "oc get" and "oc describe". None relies on columns or on line ends.
 var (
-	operatorRow  = regexp.MustCompile(`\b([a-z][a-z0-9-]+) +(?:\d+\.\d\S* +)?` + truth + truth + truth + age + `\b *`)
+	operatorRow  = regexp.MustCompile(`\b([a-z][a-z0-9-]+) +(?:\d+\.\d\S* +)?` + truth + truth + truth + `(` + age + `)\b *`)
+	versionRow   = regexp.MustCompile(`\bversion +\d+\.\d\S* +True +True +` + age + ` +(Working towards .*)`)
 	poolRow      = regexp.MustCompile(`\b([a-z][a-z0-9-]+) +(?:rendered-\S+ +)?` + truth + truth + truth + `\d+ +\d+ +\d+ +\d+`)
 	nodeRow      = regexp.MustCompile(`\b([a-z][\w.-]+) +(Ready|NotReady)(,SchedulingDisabled)? +([a-z,<>-]+) +` + age + ` +v\d\S*`)
 	nodeReadyRow = regexp.MustCompile(`\bReady +` + truth + describeTime + ` +(` + describeTime + `) +(\w+) +(.*)`)
@@ -44,13 +45,16 @@ func (p *Text) readTables() []fragment {
 	each(poolRow, "True", func(group func(int) object.Text, _ int) *object.Object {
 		return &object.Object{Kind: "MachineConfigPool", Name: group(1).S, Conditions: []object.Condition{{Type: "Degraded", Status: group(4).S, Message: group(0)}}}
 	})
+	each(versionRow, "Working towards", func(group func(int) object.Text, _ int) *object.Object {
+		return &object.Object{Kind: "ClusterVersion", Name: "version", Conditions: []object.Condition{{Type: "Progressing", Status: "True", Message: group(1)}}}
+	})
 	each(nodeRow, "Ready", func(group func(int) object.Text, _ int) *object.Object {
 		ready := object.Condition{Type: "Ready", Status: "True", Message: group(0)}
 		if group(2).S == "NotReady" {
 			ready.Status = "False"
 		}
 		roles := group(4).S
-		node := &object.Node{Master: strings.Contains(roles, "master") || strings.Contains(roles, "control-plane")}
+		node := &object.Node{Master: strings.Contains(roles, "master") || strings.Contains(roles, "control-plane"), Cordon: group(3)}
 		return &object.Object{Kind: "Node", Name: group(1).S, Node: node, Conditions: []object.Condition{ready}}
 	})
 	each(nodeReadyRow, "LastHeartbeatTime", func(group func(int) object.Text, at int) *object.Object {
@@ -91,8 +95,9 @@ func (p *Text) readOperatorRows() []fragment {
 			said = t.Slice(m[0], m[1])
 		}
 		o := &object.Object{Kind: "ClusterOperator", Name: t.S[m[2]:m[3]]}
+		held, _ := time.ParseDuration(t.S[m[10]:m[11]]) // zero for days and years
 		for n, kind := range []string{"Available", "Progressing", "Degraded"} {
-			o.Conditions = append(o.Conditions, object.Condition{Type: kind, Status: t.S[m[4+2*n]:m[5+2*n]], Message: said})
+			o.Conditions = append(o.Conditions, object.Condition{Type: kind, Status: t.S[m[4+2*n]:m[5+2*n]], Message: said, Age: held})
 		}
 		found, inRows = append(found, fragment{o, m[0]}), inRows+len(alnumOnly(t.S[m[0]:m[1]]+message))
 	}

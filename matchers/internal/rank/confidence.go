@@ -1,0 +1,88 @@
+package rank
+
+import (
+	"math"
+	"slices"
+
+	"github.com/prow-lookout/lookout/report"
+)
+
+// confidence says how far a root can be trusted among the others, and why.
+func confidence(n *node, roots, all []*node) (report.Confidence, string) {
+	tie, margin := n.pathTie(), n.margin(roots)
+	doubt := slices.IndexFunc(doubts, n.Has)
+	switch {
+	case tie < SameStep, tie == SameStep && !n.IsKnownCause():
+		return report.Low, "only its looks or its time speak for it"
+	case n.Has(InfoLevel) && tie != Pasted:
+		return report.Low, factWeights[InfoLevel].reason
+	case n.depth() == commonplace && n.Signature == nil && n.Tie != Account && !n.Has(Labelled):
+		return report.Low, "it says too little"
+	case n.Shallow:
+		return report.Medium, "it is only a symptom"
+	case doubt >= 0:
+		return report.Medium, factWeights[doubts[doubt]].reason
+	case !n.failsMostTests(all):
+		return report.Medium, "it accounts for few of the failed tests"
+	case tie == SameStep, tie == EarlierCrash, tie == EndState, tie == ClusterState:
+		return report.Medium, "nothing gives it as the reason"
+	case margin < clearMargin:
+		return report.Medium, "it has a close rival"
+	case n.IsKnownCause() && n.isSure():
+		return report.High, "it is a known cause with no close rival"
+	case n.Has(Corroborated):
+		return report.High, factWeights[Corroborated].reason
+	case n.Has(Conclusive) && !n.explainsOtherOperators() && margin >= wideMargin:
+		return report.High, factWeights[Conclusive].reason
+	}
+	return report.Medium, "its message may not be the whole reason"
+}
+
+// isSure reports whether a known cause is tied closely enough for its kind. What
+// healthy systems also print has to be given as the reason, or be the last error.
+func (n *node) isSure() bool {
+	if n.depth() == knownCause {
+		return true
+	}
+	switch n.Tie {
+	case SameStep:
+		return false
+	case Output:
+		return n.Has(NearestError) || n.Has(TopLine) && n.Has(Labelled)
+	case ClusterFault, Pasted:
+		return !n.Signature.Generic || !n.Signature.Transient
+	}
+	return true
+}
+
+// explainsOtherOperators reports whether the node was chosen among several operators' reports, by what they need.
+func (n *node) explainsOtherOperators() bool {
+	return slices.ContainsFunc(n.effects, func(e *node) bool { return e.Operator != "" && e.Operator != n.Operator })
+}
+
+// margin returns how far the node is ahead of its nearest rival.
+func (n *node) margin(roots []*node) float64 {
+	margin := math.Inf(1)
+	for _, rival := range roots {
+		if rival != n && rival.Tie != Guess {
+			margin = min(margin, n.score-rival.score)
+		}
+	}
+	return margin
+}
+
+// failsMostTests reports whether the node accounts for many, or at least half, of the
+// tests that failed by an assertion of their own.
+func (n *node) failsMostTests(all []*node) bool {
+	var own, total int
+	for _, other := range all {
+		if other.Tie != Account {
+			continue
+		}
+		total += len(other.Tests)
+		if other == n || slices.Contains(n.effects, other) {
+			own += len(other.Tests)
+		}
+	}
+	return 2*own >= total || own >= manyTests || n.Tie == CIReason
+}
