@@ -87,6 +87,15 @@ var endings = map[string]struct{ log, title string }{
 			"level=error msg=failed to initialize the cluster: Cluster operators authentication, ingress are not available\n", "Got 0 worker nodes"},
 	"a command that a test ran": {"--- FAIL: TestStart (1s)\n    start_test.go:9: Non-zero exit: shop start: exit status 70\n        starting the shop\n" +
 		"        Error: the kubelet configuration has an unknown version\n", "unknown version"},
+	"what pytest captured of a command": {"____ test_start ____\nE   CalledProcessError: Command 'shop start' returned non-zero exit status 1.\n" +
+		"---- Captured stderr call ----\n" + chartBroken + "==== 1 failed in 1.0s ====\n", `"test_start" failed: chart shop has no template`},
+	"what a test's command printed long before": {chartBroken + work +
+		"____ test_start ____\nE   CalledProcessError: Command 'shop start' returned non-zero exit status 1.\n==== 1 failed in 1.0s ====\n", "no template"},
+	"a row of Chainsaw's table": {"=== RUN   chainsaw/till\n    sink.go:5: \b\b\b| 10:00:00 | till | open | ASSERT | ERROR | v1/Pod @ till\n" +
+		"        === ERROR\n        no actual resource found\n--- FAIL: chainsaw/till (1s)\n", `"chainsaw/till" failed: no actual resource found`},
+	"a formatter's diff": {"would reformat shop/till.py\n@@ -1,2 +1,2 @@\n log.error(\"Failed: the drawer of the till is stuck\")\n-x=1\n+x = 1\n" +
+		"1 file would be reformatted.\n", "shop/till.py is not formatted"},
+	"rpmbuild": {"cp: cannot stat 'docs/till.1': No such file or directory\nerror: Bad exit status from /var/tmp/rpm-tmp.1 (%install)\n" + work, "cannot stat"},
 	"a test that died with its program": {"started: 0/1/1 \"[sig-a] sells\"\npanic: the till is not open yet\n\ngoroutine 1 [running]:\nexample.com/shop.Sell(0x1)\n" +
 		"fail [a.go:1]: test did not produce a result\nfailed: (1s) 2025-03-01T10:00:00 \"[sig-a] sells\"\n" + stepEnds, "shop.Sell panicked"},
 }

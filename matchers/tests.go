@@ -190,8 +190,9 @@ func (t *outcomes) candidates() []rank.Candidate {
 func (t *outcomes) circumstances() descend.Circumstances {
 	all := slices.Concat(t.failed, t.nameless)
 	return descend.Circumstances{
-		FailedTests: len(all),
-		Died:        slices.ContainsFunc(all, func(test descend.Test) bool { return test.NoReason }),
+		FailedTests:    len(all),
+		Died:           slices.ContainsFunc(all, func(test descend.Test) bool { return test.NoReason }),
+		CommandsFailed: !slices.ContainsFunc(all, func(test descend.Test) bool { return !test.CommandFailed }),
 	}
 }
 

@@ -140,6 +140,17 @@
   examples:
     match: ['/usr/local/go/pkg/tool/linux_amd64/compile: signal: killed']
 
+- id: files-not-formatted
+  title: "{file} is not formatted"
+  role: cause
+  category: build
+  match: '^(?:[wW]ould reformat:? |Diff in )(?P<file>\S+\.\w+)(?::\d+:| at line \d+:)?$'
+  identity: [file]
+  transient: true
+  next: Run the formatter that this check runs, and commit the result.
+  examples:
+    match: ['would reformat shop/till.py', 'Would reformat: shop/till.py', 'Diff in /src/till.rs:12:']
+
 - id: files-out-of-date
   title: "{file} differs from what is committed"
   role: symptom

@@ -30,7 +30,8 @@ var (
 		`|(?:Expected error|Received unexpected error):|not to have occurred|to be nil|(?:Timed out|Failed) after [\d.]+s\.` +
 		`|The function passed to \w+ (?:returned the following error|failed at \S+ with):|Error Trace:.*|Test:\s.*|Diff:` +
 		`|Std(?:Out|Err)>|(?:Command )?std(?:out|err):|Test Panicked|In \[[\w ()]+\] at: .*|\S+\.go:\d+|Ginkgo exit error.*` +
-		`|\(in test file .*|thread '.*' panicked at \S+:)$`)
+		`|\(in test file .*|thread '.*' panicked at \S+:` +
+		`|\|(?: [^|]* \|){3,}.*|=== ERROR)$`) // Chainsaw's row for the step, and its heading
 	// endOfMessage matches the start of a stack, and what else follows a message.
 	endOfMessage = re.New(`^\s*(?:Full Stack Trace|goroutine \d+ \[|There were additional failures|at \S.*:\d+\)?$|stack traceback)`)
 	// heading matches a line that counts the findings that are listed after it.
@@ -128,8 +129,7 @@ func chooseReason(lines []finding.Passage, telling []int) int {
 	text := bodyOf(lines[telling[0]])
 	// A description may come before an error that Gomega has unwrapped.
 	describes := len(telling) > 1 && strings.Contains(lines[telling[1]-1].Text, "| 0x") && said(1).IsSpecific()
-	leadsUp := strings.HasSuffix(text, ":") && len(first) > 0 && isCommandLine(text) || heading.MatchString(text) || first.PassesOn() ||
-		strings.Count(text, " | ") > 2
+	leadsUp := strings.HasSuffix(text, ":") && len(first) > 0 && isCommandLine(text) || heading.MatchString(text) || first.PassesOn()
 	if describes {
 		return 1
 	}

@@ -42,6 +42,7 @@ func readMakeError(at *cursor) {
 var buildToolRules = []rule{
 	{`^ninja: build stopped|^FAILED: Build did NOT complete|^rake aborted!|^ERROR: InvocationError\b`, exits},
 	{`^npm (?:ERR!|error) (?:code ELIFECYCLE|Test failed)|^error Command failed with exit code|^\s*ELIFECYCLE\s`, exits},
+	{`error: Bad exit status from \S+ \(%\w+\)$`, failsStep}, // rpmbuild, whose output mock and Koji pass on
 	{`^npm (?:ERR!|error) code (E[A-Z\d_]+)$`, readNPMError},
 	{`^CMake Error\b.*:$`, func(at *cursor) { at.fail(Fatal, at.until(unindented, shortMessage)...) }},
 	{`^\[ERROR\] Failed to execute goal `, givesUp},

@@ -46,6 +46,7 @@ var pythonRules = []rule{
 
 var (
 	endOfPytestReport   = re.New(`^_{3,} \S.* _{3,}$|^={3,} |^-+ Captured |^-+ coverage`)
+	endOfCapture        = re.New(`^_{3,} \S.* _{3,}$|^={3,} |^-+ Captured \w+ teardown|^-+ coverage`)
 	endOfUnittestReport = re.New(`^={20,}$|^Ran \d+ tests?`)
 	pythonException     = re.New(`^\s*[\w.]+(?:Error|Exception|Expired|Exit|Interrupt|Failure|Timeout)\b(?::|$)`)
 	pytestDiff          = re.New(`^E\s+[-+?] `)
@@ -54,8 +55,16 @@ var (
 
 func readPytestReport(at *cursor) {
 	lines := at.take(endOfPytestReport, 20*messageLines)
-	if slices.ContainsFunc(lines, isPytestError) {
-		at.failTest(at.group(1), PythonMessage(lines)).Output = nil
+	if !slices.ContainsFunc(lines, isPytestError) {
+		return
+	}
+	// What the test printed follows its traceback.
+	captured := at.until(endOfCapture, 20*messageLines+outputLines)
+	captured = captured[min(len(lines), len(captured)):]
+	captured = slices.Clone(captured[max(0, len(captured)-outputLines):])
+	f := at.failTest(at.group(1), PythonMessage(lines))
+	if f.Output != nil {
+		f.Output = func() []finding.Passage { return captured }
 	}
 }
 

@@ -1,8 +1,11 @@
 package account
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/re"
 )
 
@@ -48,6 +51,33 @@ func IsCommand(line string) bool { return tracedCommand.MatchString(line) }
 
 // IsSource reports whether a line is source code, or a tag of a JUnit file that was printed.
 func IsSource(line string) bool { return sourceListing.MatchString(line) || markup.MatchString(line) }
+
+// hunkHeader matches the start of a hunk of a unified diff, with the number of its old and of its new lines.
+var hunkHeader = re.New(`^@@ -\d+,(\d+) \+\d+,(\d+) @@`)
+
+// IsInDiff reports whether the last of the lines is in a hunk of a diff.
+func IsInDiff(lines []finding.Passage) bool {
+	var oldLines, newLines int
+	for _, line := range slices.Backward(lines) {
+		switch text := line.Text + " "; text[0] {
+		case ' ':
+			oldLines, newLines = oldLines+1, newLines+1
+		case '-':
+			oldLines++
+		case '+':
+			newLines++
+		default:
+			m := hunkHeader.FindStringSubmatch(text)
+			if m == nil {
+				return false
+			}
+			oldTotal, _ := strconv.Atoi(m[1])
+			newTotal, _ := strconv.Atoi(m[2])
+			return oldLines <= oldTotal && newLines <= newTotal
+		}
+	}
+	return false
+}
 
 // Command returns the command in a line that IsCommand accepts.
 func Command(line string) string {

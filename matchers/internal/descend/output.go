@@ -28,6 +28,8 @@ const (
 	errorGap = 3
 	// continuationLines bounds the lines after an error that belong to it.
 	continuationLines = 5
+	// hunkLines is how far back the start of a diff's hunk is looked for.
+	hunkLines = 100
 )
 
 // stackLine matches a line of a stack, of a table's head, of a diff or of dumped JSON.
@@ -42,6 +44,9 @@ func (n Namer) kindOfLine(lines []finding.Passage, i int) (isError, wraps bool, 
 	}
 	hits = n.hitsIn(lines, i)
 	if len(hits) == 0 && (!message.SaysFailure(text) && message.LevelOf(text) < message.Error || message.IsAdvice(text)) {
+		return false, false, nil
+	}
+	if account.IsInDiff(lines[max(0, i-hunkLines) : i+1]) {
 		return false, false, nil
 	}
 	// An operator's report stands for the line that states its condition.

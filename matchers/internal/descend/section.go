@@ -55,6 +55,8 @@ type Circumstances struct {
 	// FailedTests counts the tests that failed in the step, and Died says that one of them gave no reason.
 	FailedTests int
 	Died        bool
+	// CommandsFailed says that each of them gave only the exit status of a command.
+	CommandsFailed bool
 	// Passing holds what passing runs printed.
 	Passing []*LineCounts
 }
@@ -101,6 +103,8 @@ func tieBesideTests(o offer, in Circumstances) rank.Tie {
 		return rank.Account
 	case o.origin == fromAccount && o.Tie == rank.Account && o.Has(rank.BeforeTests):
 		return rank.Account
+	case o.Has(rank.TopLine) && o.Tie == rank.Output && o.Has(rank.Labelled) && in.CommandsFailed:
+		return rank.Output
 	case o.Has(rank.TopLine) && o.Tie == rank.Output, o.Has(rank.RankedLine) && o.Has(rank.Labelled):
 		return rank.Guess
 	}

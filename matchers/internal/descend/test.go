@@ -27,6 +27,8 @@ type Test struct {
 	Runs *account.Runs
 	// NoReason says that neither its message nor its output gives one, as when its program has died.
 	NoReason bool
+	// CommandFailed says that all it gives is the exit status of a command that it ran.
+	CommandFailed bool
 	// SharedTitle is its candidate's title without the test's name, for a reason that several tests give.
 	SharedTitle string
 }
@@ -129,6 +131,7 @@ func (n Namer) readTest(t *Test, f *account.Failure, byName rank.Candidate) {
 	}
 
 	t.Candidate, t.SharedTitle, t.NoReason = r.Candidate, r.Title, r.passesOn
+	t.CommandFailed = r.passesOn && r.said.IsExit()
 	c := &t.Candidate
 	isVague := r.Generic && r.Shallow && !r.Has(rank.NamesSubject)
 	if len(r.WaitsFor) == 0 && r.Shallow {
@@ -205,9 +208,15 @@ func (n Namer) reasonInCommand(r reading, lines []finding.Passage) (rank.Candida
 	if !r.passesOn {
 		return rank.Candidate{}, false
 	}
-	for _, e := range n.errorsIn(lines[1:], maxErrors) {
+	c, ok := n.openingError(lines[1:])
+	c.Facts = nil
+	return c, ok
+}
+
+// openingError returns the first of the errors that some output ends in.
+func (n Namer) openingError(lines []finding.Passage) (rank.Candidate, bool) {
+	for _, e := range n.errorsIn(lines, maxErrors) {
 		if e.Has(rank.OpensErrors) {
-			e.Facts = nil
 			return e.Candidate, true
 		}
 	}
@@ -215,13 +224,19 @@ func (n Namer) reasonInCommand(r reading, lines []finding.Passage) (rank.Candida
 }
 
 // reasonInOutput returns what a test's output shows where its message does not:
-// the error that it kept logging until it gave up, or the crash of its program.
+// the crash of its program, the error of its command, or what it kept logging until it gave up.
 func (n Namer) reasonInOutput(r reading, output []finding.Passage) (rank.Candidate, bool) {
 	if r.passesOn {
 		for i := range output {
 			if c, ok := n.crashAt(output, i); ok {
 				return c, true
 			}
+		}
+	}
+	if r.passesOn && r.said.IsExit() {
+		if c, ok := n.openingError(output); ok && c.Has(rank.Labelled) {
+			c.Facts = nil
+			return c, true
 		}
 	}
 	if len(r.WaitsFor) > 0 || !r.said.IsTimeout() && !r.passesOn {

@@ -23,7 +23,7 @@ var doubledApostrophe = regexp.MustCompile(`[a-z]''[a-z]`)
 
 var smartQuotes = strings.NewReplacer("“", `"`, "”", `"`, "„", `"`, "‘", "'", "’", "'", "\u00a0", " ", "\u200b", "", "\ufeff", "")
 
-// Decode returns a raw line as its author wrote it: without colours, and with
+// Decode returns a raw line as its author wrote it: without colours and backspaces, and with
 // backslash escapes of any depth, XML entities and smart quotes undone. An
 // escaped newline becomes a real one.
 func Decode(raw []byte) string {
@@ -33,7 +33,7 @@ func Decode(raw []byte) string {
 	if strings.Contains(s, "&") {
 		s = entity.ReplaceAllStringFunc(s, html.UnescapeString)
 	}
-	s = withoutColours(s)
+	s = strings.ReplaceAll(withoutColours(s), "\b", "")
 	if strings.Contains(s, `\`) {
 		s = unescape(s)
 	}

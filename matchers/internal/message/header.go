@@ -68,6 +68,7 @@ var (
 		`|\[?(?:ERROR|FATAL|CRITICAL|FAILED|FAIL|WARNING|WARN|INFO|DEBUG)\b\]?[:!]?` +
 		`|(?i:error|fatal|err|warning)(?:\[\w+\])?:` +
 		`|(?:##)?\[(?:error|fatal|Fail)\]` +
+		`|::(?:error|warning)(?: [^:]*)?::` + // an annotation for GitHub Actions
 		`|fail \[[^\]]*\]:` +
 		`|npm (?:ERR!|error)` +
 		`|` + eventColumns +

@@ -28,7 +28,7 @@ var (
 	// errorLabel matches how tools that have no logger mark an error.
 	errorLabel = re.New(`^(?:\S+ ){0,4}?(?:(?:[eE]rror|[fF]atal|panic)(?: from server[^:]*| ?\[\w+\]| [A-Z]+\d+)?:` +
 		`|[\w.]+(?:Error|Exception)(?: \[\w+\])?:)(?:\s|$)` +
-		`|^(?:E: |E   |npm (?:ERR!|error) |FAIL(?:ED|URE)?[: !]|\[FAIL(?:ED)?\]|[✗✖❌×⨯]|curl: \(\d+\) |error [A-Za-z@]|Error )` +
+		`|^(?:E: |E   |::error[ :]|npm (?:ERR!|error) |FAIL(?:ED|URE)?[: !]|\[FAIL(?:ED)?\]|[✗✖❌×⨯]|curl: \(\d+\) |error [A-Za-z@]|Error )` +
 		// A compiler's or a linter's finding, and a tool's complaint about a file.
 		`|^\S+\.\w+(?::\d+:\d+:? |\(\d+,\d+\): error)|^\d+:\d+ +error ` +
 		`|^[\w./@-]+: (?:cannot |can't |[fF]ailed to |unable to |.*(?:: command not found|: not found$|No such file or directory|Permission denied))`)

@@ -29,15 +29,17 @@ func TestLevelOf(t *testing.T) {
 
 func TestSaysFailure(t *testing.T) {
 	for text, want := range map[string]bool{
-		"the volume cannot be mounted":   true,
-		"no route to the gateway found":  true,
-		"dial tcp: i/o timeout":          true,
-		"0 errors, failed=0":             false,
-		"no issues found":                false,
-		"Degraded=False":                 false,
-		"this may not be supported":      false,
-		"compiling pkg/errors/errors.go": false,
-		"running with --fail-fast":       false,
+		"the volume cannot be mounted":    true,
+		"no route to the gateway found":   true,
+		"dial tcp: i/o timeout":           true,
+		"0 errors, failed=0":              false,
+		"no issues found":                 false,
+		"1 out of 3 replicas are updated": false,
+		"the node is out of memory":       true,
+		"Degraded=False":                  false,
+		"this may not be supported":       false,
+		"compiling pkg/errors/errors.go":  false,
+		"running with --fail-fast":        false,
 	} {
 		if got := SaysFailure(text); got != want {
 			t.Errorf("SaysFailure(%q) = %v", text, got)
@@ -69,8 +71,11 @@ func TestTitles(t *testing.T) {
 		`selector: Invalid value: v1.Selector{Labels:map[string]string{"a":"b"}}: field is immutable`:   "selector: Invalid value: field is immutable",
 		`Warning  Failed  1m (x3 over 5m)  kubelet  Error: secret "till" not found`:                     `secret "till" not found`,
 		"waiting for the till, which is still Pending (39/500)":                                         "waiting for the till, which is still Pending",
-		"to have condition Finished":              "Expected to have condition Finished",
-		long + "the ledger of the till is locked": "syncing the shelf of the shop: the ledger of the till is locked",
+		"::error file=till.go,line=4,col=2::the result is unused":                                       "the result is unused",
+		"run.sh: line 7: cd: shop: Not a directory":                                                     "run.sh: cd: shop: Not a directory",
+		"Expected <div.alert.mb-4> not to exist":                                                        "Expected div not to exist",
+		"to have condition Finished":                                                                    "Expected to have condition Finished",
+		long + "the ledger of the till is locked":                                                       "syncing the shelf of the shop: the ledger of the till is locked",
 	} {
 		if got := Parse(line).Title(TitleLength); got != want {
 			t.Errorf("title of %q is %q, want %q", line, got, want)

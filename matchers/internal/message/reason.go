@@ -54,9 +54,18 @@ func (c Chain) Detail() int { return significantWords(c.String()) }
 // IsSpecific reports whether the message tells its failure from others.
 func (c Chain) IsSpecific() bool { return c.Detail() >= specificWords }
 
-// relays matches an innermost clause that leaves the reason to other lines.
-var relays = re.New(`(?i)\bexit(?:ed|ing)?(?: with)?(?: non-zero)?(?: exit| error)? ?(?:status|code|ret)?[:= ]*-?\d+(?: \([\w.]+\))?\W*$` +
-	`|non-zero (?:exit|return|code)|returned (?:an error|\d+ exit)|signal: killed$` +
+// exitStatus matches the words for a command that has failed.
+var exitStatus = re.New(`(?i)\bexit(?:ed|ing)?(?: with)?(?: non-zero)?(?: exit| error)? ?(?:status|code|ret)?[:= ]*-?\d+(?: \([\w.]+\))?\W*$` +
+	`|non-zero (?:exit|return|code)|returned \d+ exit`)
+
+// IsExit reports whether the message ends in a command's exit status.
+func (c Chain) IsExit() bool { return exitStatus.MatchString(c.ending()) }
+
+// ending returns the two innermost clauses.
+func (c Chain) ending() string { return c[max(0, len(c)-2):].String() }
+
+// relays matches the other endings that leave the reason to other lines.
+var relays = re.New(`(?i)returned an error|signal: killed$` +
 	`|\b(?:see|check) (?:the )?(?:\w+ )?(?:above|below|previous|logs?|output)\b|previous errors?|errors? (?:above|below)` +
 	`|giving up|gave up|max(?:imum)? (?:number of )?(?:retries|attempts) (?:exceeded|reached)\W*$|after \d+ (?:attempts|retries|tries)\W*$` +
 	`|^could not compile |compilation fail(?:ed|ure)\W*$|^command failed with status|^failing tests\b|commands failed\b` +
@@ -65,7 +74,7 @@ var relays = re.New(`(?i)\bexit(?:ed|ing)?(?: with)?(?: non-zero)?(?: exit| erro
 
 // PassesOn reports whether the message only passes on a failure whose reason is told elsewhere.
 func (c Chain) PassesOn() bool {
-	return c.Detail() == 0 || relays.MatchString(c[max(0, len(c)-2):].String()) || tally.MatchString(c.String())
+	return c.Detail() == 0 || c.IsExit() || relays.MatchString(c.ending()) || tally.MatchString(c.String())
 }
 
 // tally matches a test runner's count of its results.

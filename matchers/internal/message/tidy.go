@@ -20,6 +20,8 @@ type rewrite struct {
 
 // rewrites take out what libraries put around a message, and values that were dumped into it.
 var rewrites = []rewrite{
+	{"<", re.New(`<([a-z]+)[.#][\w.#:/-]*[./#-][\w.#:/-]*>`), "$1"}, // an element of a page, with its classes
+	{": line ", re.New(`: line \d+:`), ":"},
 	{"<", re.New(`<(?:<-chan )?[\w.*\[\]{} ]+(?: \| [^>]*)?>: ?|%!\w\(<nil>\)|<\*?[\w.\[\]]+>`), ""},
 	{`{"`, re.New(`\{".*?"(?:[mM]essage|detail|msg|error)": ?"([^"]*)".*`), "$1"},
 	{"map[", re.New(`\bmap\[([^\]]*)\]?`), "$1"},

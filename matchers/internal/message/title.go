@@ -92,7 +92,7 @@ func length(s string) int { return utf8.RuneCountInString(s) }
 
 // danglers are the words that no title ends in.
 var danglers = setOf(`a an the to of for in on at is are was be with and or but not no from by as that which than when while
-	if it its has have via into because should will more less`)
+	if it its has have via into because should will more less other`)
 
 // Shorten returns text in at most limit characters, with no mark of the cut. It
 // ends at a sentence, a comma or a bracket if one is near, and else at a word.
@@ -106,7 +106,7 @@ func Shorten(text string, limit int) string {
 		return string([]rune(text)[:limit])
 	}
 	for _, pause := range []string{". ", "; ", " (", ", ", ": "} {
-		if i := strings.LastIndex(kept, pause); i > len(kept)*3/5 || pause == ". " && i > len(kept)/3 {
+		if i := strings.LastIndex(kept, pause); i > len(kept)/2 || pause == ". " && i > len(kept)/3 {
 			end = i
 			break
 		}

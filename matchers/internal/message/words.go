@@ -98,7 +98,7 @@ func SaysFailure(text string) bool {
 	text = head(text, failureReach)
 	previous := ""
 	for at, word := range words(text) {
-		isPair := failureWords[previous+"_"+word] && !isHedged(text[:max(0, at-len(previous)-1)])
+		isPair := failureWords[previous+"_"+word] && !isHedged(text[:max(0, at-len(previous)-1)]) && !isShare(text[at:])
 		isAbsence := word == "found" && strings.Contains(" "+strings.ToLower(text[max(0, at-absenceReach):at]), " no ") && !noProblems.MatchString(text[:at])
 		if isPair || isAbsence || failureWords[word] && !isNegated(text[:at], text[at+len(word):]) {
 			return true
@@ -115,6 +115,12 @@ var (
 
 // isHedged reports whether the words after a text tell only of what may happen.
 func isHedged(before string) bool { return endsInWord(before, "may ") || endsInWord(before, "might ") }
+
+// isShare reports whether a text starts with the "of 3" in "1 out of 3".
+func isShare(text string) bool {
+	rest, ok := strings.CutPrefix(text, "of ")
+	return ok && rest != "" && isDigit(rest[0])
+}
 
 func isNegated(before, after string) bool {
 	if before == "0 " || isHedged(before) || slices.ContainsFunc(negationsBefore, func(s string) bool { return endsInWord(before, s) }) {
