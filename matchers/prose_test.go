@@ -16,10 +16,11 @@ func TestAPersonsWordsAreNeverQuoted(t *testing.T) {
 		"an introduction":  {"After the upgrade, the sync is broken. From the terminal:\n" + output + "\n", "is broken"},
 		"a title":          {"# Test \"should report the failed fetch of its prices\" flakes\n\n```\n" + output + "\n```\n", "failed fetch"},
 		"a late sentence":  {"shop/till\nlabels: bug\n\nreported on Monday\n\nSummary\n\ni am running the shop and it gives an error.\n\n" + output + "\n", "i am running"},
+		"CR line ends":     {"# Sync\r\rThe nightly sync fails badly with a timeout:\r```\r" + output + "\x00\r```\r", "fails badly"},
 		"output in a line": {"We get `" + output + "` whenever our sync has failed.\n", "our sync"},
 	} {
 		r := judgeText(t, tc.text)
-		if c := top(t, r); !strings.Contains(c.Title, "no entry for pears") {
+		if c := top(t, r); !strings.HasSuffix(c.Title, "no entry for pears") {
 			t.Errorf("%s: %q", name, c.Title)
 		}
 		for _, c := range slices.Concat(r.Causes, r.Symptoms, r.Notes) {

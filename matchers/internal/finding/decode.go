@@ -23,8 +23,8 @@ var doubledApostrophe = regexp.MustCompile(`[a-z]''[a-z]`)
 
 var smartQuotes = strings.NewReplacer("“", `"`, "”", `"`, "„", `"`, "‘", "'", "’", "'", "\u00a0", " ", "\u200b", "", "\ufeff", "")
 
-// Decode returns a raw line as its author wrote it: without colours and backspaces, and with
-// backslash escapes of any depth, XML entities and smart quotes undone. An
+// Decode returns a raw line as its author wrote it: without colours, backspaces and NULs,
+// and with backslash escapes of any depth, XML entities and smart quotes undone. An
 // escaped newline becomes a real one.
 func Decode(raw []byte) string {
 	raw = bytes.TrimRight(raw, "\r\n")
@@ -33,7 +33,10 @@ func Decode(raw []byte) string {
 	if strings.Contains(s, "&") {
 		s = entity.ReplaceAllStringFunc(s, html.UnescapeString)
 	}
-	s = strings.ReplaceAll(withoutColours(s), "\b", "")
+	s = withoutColours(s)
+	for _, invisible := range []string{"\b", "\x00"} {
+		s = strings.ReplaceAll(s, invisible, "")
+	}
 	if strings.Contains(s, `\`) {
 		s = unescape(s)
 	}

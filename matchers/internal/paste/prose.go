@@ -39,16 +39,17 @@ var (
 		`|is your feature request|(?:\d\. )?proposed title of this feature request|it would be (?:nice|great|useful|helpful) (?:to|if)|describe the (?:solution|feature) you)|\[(?:rfe|feature(?: request)?)\]`)
 )
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // IsReport reports whether a person wrote a text, around any output that it holds.
 func IsReport(text string) bool {
-	opening := text[:min(len(text), openingBytes)]
+	opening := lineEnds.Replace(text[:min(len(text), openingBytes)])
 	// A whole log may quote a person further down, as in the message of a commit.
 	left := 5
 	if strings.Count(text, "\n") <= fewLines {
 		left = 20
 	}
-	for line := range strings.Lines(opening) {
-		line = strings.TrimRight(line, "\r\n")
+	for line := range strings.SplitSeq(opening, "\n") {
 		if left--; reportMark.MatchString(line) || requestMark.MatchString(line) || left >= 0 && isPersonal(strings.TrimSpace(line)) {
 			return true
 		}
