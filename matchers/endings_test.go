@@ -95,6 +95,11 @@ var endings = map[string]struct{ log, title string }{
 		"        === ERROR\n        no actual resource found\n--- FAIL: chainsaw/till (1s)\n", `"chainsaw/till" failed: no actual resource found`},
 	"a formatter's diff": {"would reformat shop/till.py\n@@ -1,2 +1,2 @@\n log.error(\"Failed: the drawer of the till is stuck\")\n-x=1\n+x = 1\n" +
 		"1 file would be reformatted.\n", "shop/till.py is not formatted"},
+	"the events of a pod that did not start": {"INFO[2025-03-01T10:00:00Z] Some steps failed:\n  * could not run steps: step src failed: build didn't start running within 1h0m0s (phase: Pending):\n" +
+		"* 2025-03-01T09:30:00Z 9x kubelet: the device plugin for widgets is not registered\n* 2025-03-01T09:40:00Z 1x kubelet: failed to sync the token cache\n",
+		"A CI pod did not start: the device plugin"},
+	"a reason that needs the whole title": {"--- FAIL: TestTheShopOpensOnTimeEveryDayOfTheWeek (1s)\n    a_test.go:3: Could not fill shelf \"shop/pears\" (6 of 9): the object is invalid, possibly due to the local settings\n",
+		`Could not fill shelf "shop/pears": the object is invalid`},
 	"rpmbuild": {"cp: cannot stat 'docs/till.1': No such file or directory\nerror: Bad exit status from /var/tmp/rpm-tmp.1 (%install)\n" + work, "cannot stat"},
 	"a test that died with its program": {"started: 0/1/1 \"[sig-a] sells\"\npanic: the till is not open yet\n\ngoroutine 1 [running]:\nexample.com/shop.Sell(0x1)\n" +
 		"fail [a.go:1]: test did not produce a result\nfailed: (1s) 2025-03-01T10:00:00 \"[sig-a] sells\"\n" + stepEnds, "shop.Sell panicked"},

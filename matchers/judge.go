@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/prow-lookout/lookout/matchers/internal/account"
 	"github.com/prow-lookout/lookout/matchers/internal/cluster"
@@ -168,8 +169,7 @@ func (j *judgement) chain(ranking rank.Ranking) []string {
 	failed := slices.DeleteFunc(slices.Clone(j.tests.failed), func(t descend.Test) bool {
 		return t.Runs != nil || !slices.Contains(ranking.Tests, t.Name)
 	})
-	// The title of a lone test's own message names the test.
-	isInTitle := len(failed) == 1 && first.Signature == nil && len(first.Tests) == 1
+	isInTitle := len(failed) == 1 && strings.HasPrefix(first.Title, `Test "`)
 	switch all := len(j.tests.failed); {
 	case len(failed) == 0, isInTitle:
 		return ranking.Chain

@@ -144,7 +144,7 @@
   title: "{file} is not formatted"
   role: cause
   category: build
-  match: '^(?:[wW]ould reformat:? |Diff in )(?P<file>\S+\.\w+)(?::\d+:| at line \d+:)?$'
+  match: '^(?:[wW]ould reformat:? |Diff in )(?:/\S*/)?(?P<file>\S+\.\w+)(?::\d+:| at line \d+:)?$'
   identity: [file]
   transient: true
   next: Run the formatter that this check runs, and commit the result.

@@ -129,7 +129,7 @@ func chooseReason(lines []finding.Passage, telling []int) int {
 	text := bodyOf(lines[telling[0]])
 	// A description may come before an error that Gomega has unwrapped.
 	describes := len(telling) > 1 && strings.Contains(lines[telling[1]-1].Text, "| 0x") && said(1).IsSpecific()
-	leadsUp := strings.HasSuffix(text, ":") && len(first) > 0 && isCommandLine(text) || heading.MatchString(text) || first.PassesOn()
+	leadsUp := strings.HasSuffix(text, ":") && len(first) > 0 && IsCommandLine(text) || heading.MatchString(text) || first.PassesOn()
 	if describes {
 		return 1
 	}
@@ -149,7 +149,8 @@ func chooseReason(lines []finding.Passage, telling []int) int {
 	return 0
 }
 
-func isCommandLine(text string) bool {
+// IsCommandLine reports whether a message quotes the command that failed.
+func IsCommandLine(text string) bool {
 	return strings.Contains(text, " --") || strings.Contains(text, "rror running ")
 }
 

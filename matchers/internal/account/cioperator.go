@@ -1,11 +1,13 @@
 package account
 
 import (
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/prow-lookout/lookout/matchers/internal/re"
 
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/message"
 )
 
@@ -157,6 +159,7 @@ func readGraphFailed(at *cursor) {
 	if !blamedPod.MatchString(at.line.Text) {
 		at.startSummary("")
 		at.fail(CIError)
+		at.readPodEvents()
 		at.begin()
 	}
 }
@@ -174,8 +177,33 @@ func readBlamedPods(at *cursor) {
 	// Why a pod failed is in its own output, unless a signature knows ci-operator's words for it.
 	if !strings.Contains(at.line.Text, "ContainerFailed") {
 		at.fail(CIError).GivesNoReason = true
+		at.readPodEvents()
 	}
 	at.begin()
+}
+
+var (
+	podEvent       = re.New(`^\* \d{4}-\S+Z (\d+)x [\w./-]*: `)
+	endOfPodEvents = re.New(`^Link to |^\w+\[[^\]]+\] `)
+)
+
+// readPodEvents reads the events that ci-operator lists for a pod which did not start.
+// Of those that speak of a failure it reports the most frequent, and of those the last.
+func (at *cursor) readPodEvents() {
+	var event finding.Passage
+	most := -1
+	for _, line := range at.until(endOfPodEvents, messageLines) {
+		m := podEvent.FindStringSubmatch(line.Text)
+		if m == nil || !message.SaysFailure(line.Text) {
+			continue
+		}
+		if times, _ := strconv.Atoi(m[1]); times >= most {
+			event, most = line.From(len(m[0])), times
+		}
+	}
+	if most >= 0 {
+		at.fail(PodEvent).Message = []finding.Passage{event}
+	}
 }
 
 func readRelease(nameGroup, versionGroup int) func(*cursor) {

@@ -36,6 +36,8 @@ const (
 	Report
 	// CIError is ci-operator's own reason for a step's failure.
 	CIError
+	// PodEvent is the event that says why a step's pod did not start.
+	PodEvent
 )
 
 // A Failure is one tool's account of a part that failed.

@@ -197,6 +197,8 @@ func (f *follower) followFailure(failure *account.Failure, opensCascade bool) {
 	switch {
 	case c.Signature != nil && c.Signature.ReportedByCI() && f.Summary:
 		c.Tie = rank.CIReason
+	case failure.Kind == account.PodEvent && c.Signature == nil && !c.Shallow:
+		c.Tie, c.Category, c.Title = rank.CIReason, report.Infra, r.said.After("A CI pod did not start")
 	case passesOn:
 		c = withoutReason(failure, r)
 	case failure.Kind == account.CIError && c.Shallow:
@@ -204,7 +206,7 @@ func (f *follower) followFailure(failure *account.Failure, opensCascade bool) {
 	case failure.Kind == account.Task && c.Signature == nil:
 		c.Title = r.said.After(subjectOf(failure) + " failed")
 	case failure.Kind == account.Fatal && failure.Name.Text != "":
-		c.Title = message.Chain{c.Title}.After(subjectOf(failure))
+		c.Title = message.Chain(strings.Split(c.Title, ": ")).After(subjectOf(failure))
 		c.With(rank.NamesPart, true)
 	}
 	c.With(rank.Conclusive, c.Tie == rank.Account && isConclusive(r))

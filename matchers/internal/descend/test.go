@@ -146,6 +146,8 @@ func (n Namer) readTest(t *Test, f *account.Failure, byName rank.Candidate) {
 		// Those words could be any test's, so the test's name tells the failure apart.
 		c.Cause = withIdentity(c.Cause, byName.Cause)
 		c.Title, c.Next, t.SharedTitle = vagueTitle(t.Name, r.said, lastStep(output)), nextForTest(f), ""
+	case r.Signature == nil && needsWholeTitle(r.said):
+		c.Next = nextForTest(f)
 	case r.Signature == nil:
 		c.Title, c.Next = testTitle(t.Name, "failed", r.said), nextForTest(f)
 	case r.Signature.Generic && r.Shallow && len(r.WaitsFor) == 0:
@@ -256,6 +258,13 @@ func (n Namer) crashAt(lines []finding.Passage, i int) (rank.Candidate, bool) {
 		return c, true
 	}
 	return fromMessage(lines[i]), true
+}
+
+// needsWholeTitle reports whether a reason names its own subject, and would be cut beside a test's name.
+func needsWholeTitle(said message.Chain) bool {
+	const room = message.TitleLength - len(`Test "" failed: `) - nameInTitle
+	essence := said.Essence()
+	return len(essence.String()) > room && essence.NamesObject() && !said.PassesOn() && !account.IsCommandLine(essence.String())
 }
 
 // testTitle returns a title of a test's name, what became of it, and the reason.

@@ -22,7 +22,8 @@ const (
 		`|\[\w{3} ` + monthDay + clock + ` \w+ \d{4}\]` +
 		`|[IW]\d{4} \d\d:\d\d:\d\d\.\d{3}\]` + // Kubernetes' old job runner, whose letter tells only the stream
 		`|time="[^"]*"` +
-		`|std(?:out|err) [FP] `
+		`|std(?:out|err) [FP] ` +
+		`|(?:[\d.]+[kMG]? +){8}(?:[\d:-]{7,8} +){3}\d+` // curl's progress meter, after which it prints its error
 	levelHeader = `(?:INFO|WARN|ERRO|FATA|DEBU)\[[^\]]*\]` +
 		`|[IWEF]\d{4} ` + clock + `(?: +\d+ \S+:\d+\])?` +
 		`|INFO: ` +

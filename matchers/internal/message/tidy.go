@@ -27,6 +27,7 @@ var rewrites = []rewrite{
 	{"map[", re.New(`\bmap\[([^\]]*)\]?`), "$1"},
 	{"rpc error", re.New(`rpc error: code = \w+ desc = `), ""},
 	{"rror occurred", re.New(`(?:Internal|\d+) errors? occurred:[\s*]*`), ""},
+	{"ncountered", re.New(`\b[eE]ncountered (?:an )?errors? while `), ""},
 	{"from server", re.New(`Error from server(?: \(\w+\))?: `), ""},
 	{`"http`, re.New(`\b(?:Get|Post|Put|Patch|Delete|Head) ("https?://)`), "$1"},
 	{"dial ", re.New(`dial (?:tcp|udp)[46]?:? |connect: `), ""},
@@ -36,6 +37,9 @@ var rewrites = []rewrite{
 	{"[recovered", re.New(` \[recovered[^\]]*\]`), ""},
 	{" at ", re.New(` at [\w.<>]+ \(\S+:\d+:\d+\).*`), ""},
 	{"/", re.New(` [\[(]\d+/\d+[\])]$`), ""},
+	{" of ", re.New(` \(\d+ of \d+\)`), ""},
+	{"preemption: ", re.New(`(?: no new claims to deallocate,)? preemption: (?:\d+/|not eligible).*`), ""}, // the scheduler's, after its reasons
+	{"ConnectionPool(", re.New(`HTTPS?ConnectionPool\(host='([^']*)'[^)]*\)(?:: Max retries exceeded with url: \S+ \(Caused by \w+\((?:'<[^>]*>: )?)?`), "$1: "},
 	{"listen ", re.New(`listen (?:tcp|udp)[46]? `), "listen on "},
 	{"=", re.New(`(?: [\w.-]+=(?:"[^"]*"|\[[^\]]*\]|\S*)){3,}|\blevel=\w+`), ""},
 	{" --", re.New(` --(?:kubeconfig|server|namespace|context)[= ]\S+`), ""},
@@ -83,7 +87,7 @@ func withoutDumps(text string) string {
 		for ; end < len(text) && (end == start || depth > 0); end++ {
 			depth += strings.Count(text[end:end+1], "{") - strings.Count(text[end:end+1], "}")
 		}
-		if value := text[start+1 : end]; len(value) <= short && !strings.ContainsAny(value, `{"`) {
+		if value := text[start+1 : end]; len(value) <= short && !strings.ContainsAny(value, `{"`) && !strings.Contains(value, ": ") {
 			kept.WriteString(text[:end])
 		} else {
 			kept.WriteString(strings.TrimRightFunc(text[:start], func(r rune) bool { return r == '&' || r == '.' || unicode.IsLetter(r) || unicode.IsDigit(r) }))

@@ -23,7 +23,7 @@ func (c Chain) Title(limit int) string {
 	if whole := c.String(); length(whole) <= limit {
 		return balance(whole)
 	}
-	from := len(c) - len(c.Gist())
+	from := len(c) - len(c.Essence())
 	for from > 0 && length(c[from-1:].String()) <= limit {
 		from--
 	}
@@ -77,6 +77,22 @@ func (c Chain) Gist() Chain {
 		}
 	}
 	return c.Reason()
+}
+
+// objectName matches a quoted name, or one of several parts.
+var objectName = re.New(`"[^" ]+"|'[^' ]+'|[a-zA-Z][/._-][a-zA-Z]{2}`)
+
+// NamesObject reports whether the message holds the name of something.
+func (c Chain) NamesObject() bool { return objectName.MatchString(c.String()) }
+
+// Essence returns what a title cannot do without: the gist, and where
+// that names no object, the clause before it if that names one.
+func (c Chain) Essence() Chain {
+	from := len(c) - len(c.Gist())
+	if from > 0 && !c[from:].NamesObject() && c[from-1:from].NamesObject() {
+		from--
+	}
+	return c[from:]
 }
 
 // After returns a title of a subject and then the message.
@@ -133,7 +149,7 @@ func balance(text string) string {
 	if strings.Count(text, `"`)%2 == 1 {
 		text = strings.ReplaceAll(text, `"`, "")
 	}
-	return strings.TrimRight(strings.Join(strings.Fields(text), " "), " .,;:-")
+	return strings.TrimRight(strings.TrimLeft(strings.Join(strings.Fields(text), " "), ": "), " .,;:-")
 }
 
 var testTags = re.New(`(?:^|\s)(?:\[[^\]]*\])+`)
