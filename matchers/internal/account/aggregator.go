@@ -4,9 +4,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/prow-lookout/lookout/matchers/internal/re"
-
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 )
 
 // Runs is the verdict on one test of a job that judges other jobs' runs.

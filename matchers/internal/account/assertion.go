@@ -4,10 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/prow-lookout/lookout/matchers/internal/re"
-
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/message"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 	"github.com/prow-lookout/lookout/report"
 )
 

@@ -5,10 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prow-lookout/lookout/matchers/internal/re"
-
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/message"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 )
 
 // Steps is what ci-operator says about a job's steps. A multi-stage test's steps

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/prow-lookout/lookout/matchers/internal/re"
-
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 )
 
 // A Condition is what a cluster operator reports of itself, whichever tool passes it on.

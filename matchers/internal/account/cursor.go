@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/prow-lookout/lookout/matchers/internal/re"
-
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/message"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 )
 
 // A cursor stands at a line that a rule matched. Rules read the lines around it, and report through it.

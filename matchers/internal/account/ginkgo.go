@@ -4,9 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/prow-lookout/lookout/matchers/internal/re"
-
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 )
 
 const ginkgoState = `\[(?:FAILED|PANICKED|TIMEDOUT|INTERRUPTED|ABORTED)\]`

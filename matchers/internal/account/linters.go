@@ -1,9 +1,8 @@
 package account
 
 import (
-	"github.com/prow-lookout/lookout/matchers/internal/re"
-
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 )
 
 // linterRules read linters and compilers. Most write FILE:LINE:COLUMN: and a

@@ -3,9 +3,8 @@ package account
 import (
 	"strings"
 
-	"github.com/prow-lookout/lookout/matchers/internal/re"
-
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 )
 
 // originRules read openshift-tests. It prints a test's output, its failure, and

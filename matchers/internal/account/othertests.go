@@ -1,9 +1,8 @@
 package account
 
 import (
-	"github.com/prow-lookout/lookout/matchers/internal/re"
-
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 )
 
 // otherTestRules read the test runners that print a failed test's name and then its message.

@@ -4,10 +4,9 @@ import (
 	"io"
 	"path"
 
-	"github.com/prow-lookout/lookout/matchers/internal/re"
-
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/junit"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 	"github.com/prow-lookout/lookout/report"
 )
 

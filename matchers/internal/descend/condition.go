@@ -6,12 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/prow-lookout/lookout/matchers/internal/re"
-
 	"github.com/prow-lookout/lookout/matchers/internal/account"
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/message"
 	"github.com/prow-lookout/lookout/matchers/internal/rank"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 	"github.com/prow-lookout/lookout/report"
 	"github.com/prow-lookout/lookout/signatures"
 )

@@ -4,13 +4,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/prow-lookout/lookout/matchers/internal/re"
-	"github.com/prow-lookout/lookout/report"
-
 	"github.com/prow-lookout/lookout/matchers/internal/account"
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/message"
 	"github.com/prow-lookout/lookout/matchers/internal/rank"
+	"github.com/prow-lookout/lookout/report"
 )
 
 // A follower works out the offers of one section.
@@ -313,83 +311,6 @@ func outputTie(c rank.Candidate, distance int) rank.Tie {
 		return rank.SameStep
 	}
 	return rank.Guess
-}
-
-// followTimeout offers a time limit, and what was being waited for when it came.
-func (f *follower) followTimeout(failure *account.Failure, limit rank.Candidate) {
-	limit.Tie, limit.Shallow = rank.TimeLimit, true
-	f.add(limit, fromAccount, failure.Line, failure.Message[0].Text)
-	if failure.Output != nil && !f.RanTests {
-		f.offerAwaited(failure.Output(), failure, limit)
-	}
-}
-
-// offerAwaited offers the message that was repeated until a wait ran out.
-func (f *follower) offerAwaited(output []finding.Passage, failure *account.Failure, expired rank.Candidate) {
-	c, ok := f.awaited(output)
-	if !ok || failure.Kind != account.Timeout && c.Signature == nil && !c.SaysMoreThan(&expired) {
-		return
-	}
-	c.Tie, c.Effects = rank.Output, append(c.Effects, expired.Cause)
-	if c.Signature == nil {
-		c.Title = message.Parse(c.Basis).After(timedOut(failure))
-	}
-	c.Evidence = append(slices.Clip(c.Evidence), expired.Evidence[0])
-	f.add(c, fromAccount, failure.Line, c.Match)
-}
-
-func timedOut(failure *account.Failure) string {
-	if _, rest, ok := strings.Cut(failure.Message[0].Text, "did not finish before "); ok {
-		limit, _, _ := strings.Cut(rest, " ")
-		return "Timed out after " + message.Tidy(limit)
-	}
-	return "Timed out"
-}
-
-// endLines is how near the end of a text an error must stand to show by itself that the text is of a failure.
-const endLines = 6
-
-// followTail offers the last errors of a section in which no tool has said what failed.
-func (f *follower) followTail(tail []finding.Passage) {
-	isExplained := slices.ContainsFunc(f.cascades, isDecisive) ||
-		len(f.cascades) > 0 && f.LastLine-f.cascades[len(f.cascades)-1][0].Line <= trapLines
-	if isExplained || f.Outcome == account.Passed {
-		return
-	}
-	tail = slices.DeleteFunc(tail, func(line finding.Passage) bool { return strings.TrimSpace(line.Text) == "" })
-	f.endsInError = f.closesWithFailure(tail)
-	for _, e := range f.errorsIn(tail, maxErrors) {
-		distance := len(tail) - e.index
-		c := e.Candidate
-		c.Tie = outputTie(c, distance)
-		c.With(rank.Deciding, len(f.cascades) == 0)
-		line := f.LastLine + 1 - distance
-		if f.lines == nil {
-			line = tail[e.index].Line
-		}
-		isPlain := c.Has(rank.Labelled) || c.IsKnownCause() && !c.Has(rank.InfoLevel)
-		goesOn := distance <= account.NearLines && e.times >= waitRepeats && f.Outcome == account.Unknown
-		f.endsInError = f.endsInError || isPlain && (distance <= endLines || goesOn) && !f.followsCleanup(line)
-		f.add(c, fromEnd, line, tail[e.index].Text)
-	}
-}
-
-// closesWithFailure reports whether one of the very last lines says that something failed.
-func (f *follower) closesWithFailure(tail []finding.Passage) bool {
-	const closingLines = 3
-	for i := max(0, len(tail)-closingLines); i < len(tail); i++ {
-		isError, _, _ := f.kindOfLine(tail, i)
-		if isError && message.LevelOf(tail[i].Text) == message.Unlabelled && saysFailed.MatchString(tail[i].Text) {
-			return !f.followsCleanup(f.LastLine)
-		}
-	}
-	return false
-}
-
-var saysFailed = re.New(`(?i)\b(?:failed|errors occurred)\b`)
-
-func (f *follower) followsCleanup(line int) bool {
-	return slices.ContainsFunc(f.Cleanups, func(at int) bool { return at < line && line-at <= account.NearLines })
 }
 
 // offerMatches offers each known message of the section. Where it stands on the

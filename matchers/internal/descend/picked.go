@@ -4,12 +4,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/prow-lookout/lookout/matchers/internal/re"
-
 	"github.com/prow-lookout/lookout/matchers/internal/account"
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/paste"
 	"github.com/prow-lookout/lookout/matchers/internal/rank"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 	"github.com/prow-lookout/lookout/report"
 	"github.com/prow-lookout/lookout/signatures"
 )

@@ -7,12 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prow-lookout/lookout/matchers/internal/re"
-
 	"github.com/prow-lookout/lookout/matchers/internal/account"
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
 	"github.com/prow-lookout/lookout/matchers/internal/message"
 	"github.com/prow-lookout/lookout/matchers/internal/rank"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 	"github.com/prow-lookout/lookout/report"
 	"github.com/prow-lookout/lookout/signatures"
 )
@@ -260,78 +259,12 @@ func (n Namer) crashAt(lines []finding.Passage, i int) (rank.Candidate, bool) {
 	return fromMessage(lines[i]), true
 }
 
-// needsWholeTitle reports whether a reason names its own subject, and would be cut beside a test's name.
-func needsWholeTitle(said message.Chain) bool {
-	const room = message.TitleLength - len(`Test "" failed: `) - nameInTitle
-	essence := said.Essence()
-	return len(essence.String()) > room && essence.NamesObject() && !said.PassesOn() && !account.IsCommandLine(essence.String())
-}
-
-// testTitle returns a title of a test's name, what became of it, and the reason.
-func testTitle(name, verb string, said message.Chain) string {
-	room := message.TitleLength - len(`Test "" : `) - len(verb)
-	reason := said.Gist().Title(room - nameInTitle)
-	short := message.ShortTestName(name, room-max(len(reason), min(reasonInTitle, len(said.String()))))
-	return said.After(fmt.Sprintf(`Test "%s" %s`, short, verb))
-}
-
-// vagueTitle is testTitle for a message that says next to nothing. The step at which the test failed says more.
-func vagueTitle(name string, said message.Chain, step string) string {
-	switch verb := "failed"; {
-	case step != "" && said.IsTimeout():
-		return testTitle(name, "timed out at step", message.Parse(step))
-	case step != "":
-		return testTitle(name, verb+" at step", message.Parse(step))
-	case said.Detail() == 0 && said.IsTimeout():
-		return testTitle(name, "timed out", nil)
-	case said.Detail() == 0 && !strings.ContainsAny(said.String(), "0123456789"):
-		return testTitle(name, verb, nil)
-	default:
-		return testTitle(name, verb, said)
-	}
-}
-
 func nextForTest(f *account.Failure) string {
 	next := "Read the test's output before this assertion"
 	if where := submatch(sourceInMessage, f.Message[0].Text); where != "" {
 		next += ", and the test at " + finding.Brief(where, message.TitleLength)
 	}
 	return next + "."
-}
-
-// overRuns returns the candidate of a test that a job judged over other jobs'
-// runs. Why it failed is in those runs, so the candidate is shallow.
-func (n Namer) overRuns(f *account.Failure, byName rank.Candidate) rank.Candidate {
-	runs, verdict := f.Runs, f.Message[0]
-	if known, ok := n.fromHits(n.hitsIn(f.Message, 0), verdict, nil); ok && !runs.FailedInMany() && runs.Test == "" {
-		return known // the verdict is about the runs, and not about this test
-	}
-	c := byName
-	total := max(runs.Passed+runs.Failed, 1)
-	name, outcome := finding.Brief(f.Name.Text, nameLength), fmt.Sprintf("failed in %d of %d runs", runs.Failed, total)
-	if runs.Test != "" {
-		name, outcome = finding.Brief(runs.Test, nameLength), "had no pass in "+jobsOf(runs)
-		c.Cause = withIdentity(c.Cause, finding.Named("Test "+message.TestName(name), c.Evidence[0]))
-	}
-	c.Title = fmt.Sprintf(`"%s" %s`, message.ShortTestName(name, message.TitleLength-len(`"" `+outcome)), outcome)
-	if c.Signature != nil && c.Signature.Category == report.Tests {
-		c.Title = message.Chain{outcome}.After(byName.Title)
-	}
-	c.Evidence = []report.Evidence{f.Name.Whole(), verdict.Whole()}
-	c.Next = "Triage a run in which it failed."
-	c.FailureRate = float64(max(runs.Failed, 1)) / float64(total)
-	c.With(rank.NamesPart, len(c.WaitsFor) > 0)
-	c.WaitsFor = nil
-	return c
-}
-
-var includedJobs = re.New(`including:(\S+)`)
-
-// jobsOf words the jobs among which an analysis looked for a pass.
-func jobsOf(runs *account.Runs) string {
-	const longest = 50
-	jobs := cmp.Or(submatch(includedJobs, runs.Jobs), runs.Jobs, "any job")
-	return message.Shorten(finding.Brief(jobs, nameLength), longest)
 }
 
 // Excused returns the known messages of a test that does not count, each with the excuse.

@@ -6,9 +6,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/prow-lookout/lookout/matchers/internal/re"
-
 	"github.com/prow-lookout/lookout/matchers/internal/mask"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 )
 
 // A rewrite replaces a pattern in the texts that hold its hint, which is quicker to look for.

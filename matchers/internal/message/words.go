@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/prow-lookout/lookout/matchers/internal/re"
-
 	"github.com/prow-lookout/lookout/matchers/internal/mask"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
 )
 
 // A wordSet holds lower-case words, and pairs of them joined by "_".

@@ -1,0 +1,89 @@
+package descend
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/prow-lookout/lookout/matchers/internal/account"
+	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/mask"
+	"github.com/prow-lookout/lookout/matchers/internal/message"
+	"github.com/prow-lookout/lookout/matchers/internal/rank"
+	"github.com/prow-lookout/lookout/matchers/internal/re"
+)
+
+// followTimeout offers a time limit, and what was being waited for when it came.
+func (f *follower) followTimeout(failure *account.Failure, limit rank.Candidate) {
+	limit.Tie, limit.Shallow = rank.TimeLimit, true
+	f.add(limit, fromAccount, failure.Line, failure.Message[0].Text)
+	if failure.Output != nil && !f.RanTests {
+		f.offerAwaited(failure.Output(), failure, limit)
+	}
+}
+
+// offerAwaited offers the message that was repeated until a wait ran out.
+func (f *follower) offerAwaited(output []finding.Passage, failure *account.Failure, expired rank.Candidate) {
+	c, ok := f.awaited(output)
+	if !ok || failure.Kind != account.Timeout && c.Signature == nil && !c.SaysMoreThan(&expired) {
+		return
+	}
+	c.Tie, c.Effects = rank.Output, append(c.Effects, expired.Cause)
+	if c.Signature == nil {
+		c.Title = message.Parse(c.Basis).After(timedOut(failure))
+	}
+	c.Evidence = append(slices.Clip(c.Evidence), expired.Evidence[0])
+	f.add(c, fromAccount, failure.Line, c.Match)
+}
+
+func timedOut(failure *account.Failure) string {
+	if _, rest, ok := strings.Cut(failure.Message[0].Text, "did not finish before "); ok {
+		limit, _, _ := strings.Cut(rest, " ")
+		return "Timed out after " + message.Tidy(limit)
+	}
+	return "Timed out"
+}
+
+const (
+	// waitLines is how many of the last lines show what was being waited for.
+	waitLines = 60
+	// waitRepeats is how often a line must come among them, and waitEnd how near the end its last must be.
+	waitRepeats, waitEnd = 3, 12
+)
+
+// awaited returns the message that some output kept repeating until its end.
+func (n Namer) awaited(lines []finding.Passage) (rank.Candidate, bool) {
+	lines = lines[max(0, len(lines)-waitLines):]
+	forms, counts := make([]string, len(lines)), map[string]int{}
+	for i, line := range lines {
+		forms[i] = mask.Text(message.WithoutHeader(line.Text[:min(len(line.Text), 2*messageLength)]))
+		counts[forms[i]]++
+	}
+	var best rank.Candidate
+	found := false
+	for i := len(lines) - 1; i >= max(0, len(lines)-waitEnd); i-- {
+		text := lines[i].Text
+		if counts[forms[i]] < waitRepeats || account.NotMessage(text, len(text)) != "" || stackLine.MatchString(text) {
+			continue
+		}
+		counts[forms[i]] = 0 // it has been looked at
+		hits := n.hitsIn(lines, i)
+		c, known := n.fromHits(hits, finding.InContext(lines, i), nil)
+		if !known {
+			c = fromMessage(finding.InContext(lines, i).From(len(attemptCount.FindString(text))))
+			c.Shallow = c.Shallow || !message.SaysFailure(text)
+		}
+		if isVoid := !known && (c.Generic || onlyWraps(text, hits) || !tellsOfWait(text)); !isVoid && (!found || c.SaysMoreThan(&best)) {
+			best, found = c, true
+		}
+	}
+	best.With(rank.Repeated, true)
+	return best, found
+}
+
+var waitWords = re.New(`(?i)\b(?:wait|still|not |pending|retry|poll|until|status|state|phase)`)
+
+// tellsOfWait reports whether a line says what is missing. Others that are repeated only show that work goes on.
+func tellsOfWait(line string) bool { return message.SaysFailure(line) || waitWords.MatchString(line) }
+
+// attemptCount matches the number of an attempt at the start of a line.
+var attemptCount = re.New(`^[\[(]\d+/\d+[\])] `)
