@@ -1,6 +1,6 @@
 // Package rank orders the possible causes of a failure, and says how far the
 // first can be trusted. Readers and cluster checks hand it candidates with facts
-// and causal edges. Every number that bears on the order is in weights.go.
+// and causal edges. Every weight is in weights.go.
 package rank
 
 import (
