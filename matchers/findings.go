@@ -22,8 +22,9 @@ func Fingerprint(c *signatures.Catalogue, basis string) string {
 const findingsBytes = 256 << 10
 
 // Findings returns the failures that a bug's text quotes, best first: its
-// causes, their symptoms, which are Shallow, and then the other errors. It is
-// fast enough to run on every bug of an import.
+// causes, their symptoms, which are Shallow, and then the other errors. If it
+// quotes none, they are the known messages in its prose. It is fast enough to
+// run on every bug of an import.
 func Findings(c *signatures.Catalogue, text string) []report.Cause {
 	log, _ := readPaste(descend.Namer{Catalogue: c}, text[:min(len(text), findingsBytes)], true)
 	var candidates []rank.Candidate
@@ -44,7 +45,21 @@ func Findings(c *signatures.Catalogue, text string) []report.Cause {
 			found = append(found, candidate.Cause)
 		}
 	}
+	if len(found) == 0 {
+		found = knownInProse(candidates)
+	}
 	return finding.Distinct(found)
+}
+
+// knownInProse returns the known messages in a person's sentences. Nothing else tells a bare line of output from those.
+func knownInProse(candidates []rank.Candidate) []report.Cause {
+	var known []report.Cause
+	for _, candidate := range candidates {
+		if candidate.InProse {
+			known = append(known, candidate.Cause)
+		}
+	}
+	return known
 }
 
 // Hits reads a log or a JUnit file as plain lines and calls found for each hit
