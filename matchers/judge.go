@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/prow-lookout/lookout/matchers/internal/account"
 	"github.com/prow-lookout/lookout/matchers/internal/cluster"
@@ -169,7 +168,7 @@ func (j *judgement) chain(ranking rank.Ranking) []string {
 	failed := slices.DeleteFunc(slices.Clone(j.tests.failed), func(t descend.Test) bool {
 		return t.Runs != nil || !slices.Contains(ranking.Tests, t.Name)
 	})
-	isInTitle := len(failed) == 1 && strings.HasPrefix(first.Title, `Test "`)
+	isInTitle := len(failed) == 1 && first.TestInTitle
 	switch all := len(j.tests.failed); {
 	case len(failed) == 0, isInTitle:
 		return ranking.Chain

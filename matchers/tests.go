@@ -171,7 +171,7 @@ func (t *outcomes) candidates() []rank.Candidate {
 			c.Excuse = "a test failed in many of the runs that did give results"
 		}
 		if sharing[c.Fingerprint] > 1 && test.SharedTitle != "" {
-			c.Title = test.SharedTitle
+			c.Title, c.TestInTitle = test.SharedTitle, false
 		}
 		all = append(all, c)
 	}

@@ -183,7 +183,7 @@ func readBlamedPods(at *cursor) {
 
 var (
 	podEvent       = re.New(`^\* \d{4}-\S+Z (\d+)x [\w./-]*: `)
-	endOfPodEvents = re.New(`^Link to |^\w+\[[^\]]+\] `)
+	endOfPodEvents = re.New(`^Link to |` + ownLine)
 )
 
 // readPodEvents reads the events that ci-operator lists for a pod which did not start.

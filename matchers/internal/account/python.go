@@ -57,14 +57,15 @@ func readPytestReport(at *cursor) {
 	if !slices.ContainsFunc(lines, isPytestError) {
 		return
 	}
+	f := at.failTest(at.group(1), PythonMessage(lines))
+	if f.Output == nil {
+		return // too many tests have failed to keep their output
+	}
 	// What the test printed follows its traceback.
 	captured := at.until(endOfCapture, 20*messageLines+outputLines)
 	captured = captured[min(len(lines), len(captured)):]
 	captured = slices.Clone(captured[max(0, len(captured)-outputLines):])
-	f := at.failTest(at.group(1), PythonMessage(lines))
-	if f.Output != nil {
-		f.Output = func() []finding.Passage { return captured }
-	}
+	f.Output = func() []finding.Passage { return captured }
 }
 
 func isPytestError(line finding.Passage) bool { return strings.HasPrefix(line.Text, "E  ") }

@@ -170,8 +170,11 @@ func (f *follower) followCascade(cascade []*account.Failure, isDeciding, isLater
 // linkCascade makes the first reason that a cascade gives the cause of what its later tools only pass on.
 func (f *follower) linkCascade(offers []offer) {
 	first := slices.IndexFunc(offers, func(o offer) bool { return o.Tie == rank.Account && !o.Shallow })
+	if first < 0 {
+		return
+	}
 	for _, o := range offers[first+1:] {
-		if first >= 0 && o.passesOn && o.Signature != nil {
+		if o.passesOn && o.Signature != nil {
 			offers[first].Effects = append(offers[first].Effects, o.Cause)
 		}
 	}

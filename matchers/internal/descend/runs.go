@@ -20,6 +20,7 @@ func (n Namer) overRuns(f *account.Failure, byName rank.Candidate) rank.Candidat
 		return known // the verdict is about the runs, and not about this test
 	}
 	c := byName
+	c.TestInTitle = false // its test is one of other runs
 	total := max(runs.Passed+runs.Failed, 1)
 	name, outcome := finding.Brief(f.Name.Text, nameLength), fmt.Sprintf("failed in %d of %d runs", runs.Failed, total)
 	if runs.Test != "" {

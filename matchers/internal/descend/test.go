@@ -97,9 +97,9 @@ func (n Namer) byName(f *account.Failure, name string) rank.Candidate {
 	})
 	c := rank.Candidate{Cause: finding.Named("Test "+message.TestName(name), f.Name.Whole()), Match: name}
 	c.Title = fmt.Sprintf("Test %q failed", message.ShortTestName(name, message.TitleLength-len(`Test "" failed`)))
-	c.Next = "Read the test's own output."
+	c.Next, c.TestInTitle = "Read the test's own output.", true
 	if best, ok := finding.Best(n.Catalogue, hits); ok {
-		c.Cause, c.Signature = finding.FromHit(n.Catalogue, best, f.Name), best.Signature
+		c.Cause, c.Signature, c.TestInTitle = finding.FromHit(n.Catalogue, best, f.Name), best.Signature, false
 	}
 	if operator := account.OperatorIn(name); operator != "" {
 		c.WaitsFor = []string{operator}
@@ -144,13 +144,15 @@ func (n Namer) readTest(t *Test, f *account.Failure, byName rank.Candidate) {
 	case isVague && r.Signature == nil:
 		// Those words could be any test's, so the test's name tells the failure apart.
 		c.Cause = withIdentity(c.Cause, byName.Cause)
-		c.Title, c.Next, t.SharedTitle = vagueTitle(t.Name, r.said, lastStep(output)), nextForTest(f), ""
+		c.Title, c.TestInTitle = vagueTitle(t.Name, r.said, lastStep(output)), true
+		c.Next, t.SharedTitle = nextForTest(f), ""
 	case r.Signature == nil && needsWholeTitle(r.said):
 		c.Next = nextForTest(f)
 	case r.Signature == nil:
-		c.Title, c.Next = testTitle(t.Name, "failed", r.said), nextForTest(f)
+		c.Title, c.TestInTitle = testTitle(t.Name, "failed", r.said), true
+		c.Next = nextForTest(f)
 	case r.Signature.Generic && r.Shallow && len(r.WaitsFor) == 0:
-		c.Title = testTitle(t.Name, "failed", message.Parse(r.Title))
+		c.Title, c.TestInTitle = testTitle(t.Name, "failed", message.Parse(r.Title)), true
 	}
 }
 

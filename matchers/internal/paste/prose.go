@@ -78,7 +78,8 @@ func Read(file, text string, isReport bool) Text {
 		if !fenced[i] {
 			expectedBlock = isReport && expectedHeading.MatchString(line.Text)
 		}
-		if afterOutput = isOutput && !fenced[i]; isOutput && (!expectedBlock || !fenced[i]) {
+		isExpected := fenced[i] && expectedBlock
+		if afterOutput = isOutput && !fenced[i]; isOutput && !isExpected {
 			t.Output = append(t.Output, withoutBackticks(line).Split()...)
 			continue
 		}

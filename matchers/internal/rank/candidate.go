@@ -37,6 +37,8 @@ type Candidate struct {
 	Chain []string
 	// Tests are the names of the tests that failed with it.
 	Tests []string
+	// TestInTitle says that the title names the test.
+	TestInTitle bool
 	// FailureRate is the share of an aggregated job's runs that it failed, from 0 to 1.
 	FailureRate float64
 }
