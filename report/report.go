@@ -25,6 +25,8 @@ type Report struct {
 	Input string `json:"input,omitempty"`
 	// Run is nil unless the input is, or led to, a Prow run.
 	Run *Run `json:"run,omitempty"`
+	// Payload is nil unless the input is a release payload. Causes then holds those of its blocking incidents.
+	Payload *Payload `json:"payload,omitempty"`
 
 	// Causes is empty when the verdict is Healthy.
 	Causes []Cause `json:"causes"`
@@ -43,6 +45,8 @@ type Report struct {
 	Bugs        []Bug   `json:"bugs"`
 	// Seen is how often recorded runs show the first cause.
 	Seen *Seen `json:"seen,omitempty"`
+	// Suspects are the pull requests that may have brought a run's first cause into its payload.
+	Suspects []Suspect `json:"suspects,omitempty"`
 
 	// Linked holds a report for each run or bug that the input links to, in the order
 	// of the links. The fields above are then those of the input's own text or, if
