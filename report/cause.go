@@ -66,6 +66,9 @@ type Cause struct {
 
 	Evidence []Evidence `json:"evidence"`
 	Next     string     `json:"next"`
+
+	// Correction is set if a person has corrected this cause.
+	Correction *Correction `json:"correction,omitempty"`
 }
 
 // MarshalJSON writes a missing signature as null.

@@ -54,6 +54,7 @@ func (s *search) collect() error {
 	if err := s.addNamedBugs(); err != nil {
 		return err
 	}
+	s.causes = asCorrected(s.causes)
 	keys, err := s.lookUpKeys()
 	if err != nil {
 		return err
@@ -90,6 +91,19 @@ func (s *search) collect() error {
 		c.match = matchByID[id]
 	}
 	return nil
+}
+
+// asCorrected gives each corrected cause the fingerprint of the finding that the person chose, or
+// none. A bug that quotes what the person called wrong is then no longer said to have the same cause.
+func asCorrected(causes []report.Cause) []report.Cause {
+	causes = slices.Clone(causes)
+	for i, c := range causes {
+		if c.Correction != nil {
+			causes[i].Fingerprint = c.Correction.Chosen
+			causes[i].Generic = false
+		}
+	}
+	return causes
 }
 
 // A namedBug is a bug that a person, the tracker or a signature names by its id.

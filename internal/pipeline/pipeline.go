@@ -155,11 +155,14 @@ func (c collection) judge(passing ...*matchers.Baseline) *report.Report {
 	return r
 }
 
-// annotate adds what the database knows: how often the cause was seen, and its
-// prior bugs. The report is worth having without them.
+// annotate adds what the database knows: how often the cause was seen, a person's
+// correction of it, and its prior bugs. The report is worth having without them.
 func (p *Pipeline) annotate(ctx context.Context, r *report.Report, about bugs.Subject, opts Options) {
 	if p.History != nil && r.Seen == nil {
 		remark(ctx, r, "the history could not be read", p.History.FillSeen(ctx, r, opts.Clearance))
+	}
+	if p.History != nil {
+		remark(ctx, r, "corrections could not be looked up", p.History.Correct(ctx, r, opts.Clearance))
 	}
 	if p.Bugs != nil {
 		opts.reportProgress("looking for prior bugs")

@@ -28,11 +28,7 @@ func About(reports ...*report.Report) []Subject {
 		}
 		// A quote may be from a run that a bug links to, or from a child run of an aggregated job.
 		for _, cause := range slices.Concat(r.Causes, r.Symptoms, r.Notes) {
-			for _, e := range cause.Evidence {
-				if run, err := ref.ParseRun(e.URL); err == nil {
-					all = append(all, Run(run.Job, run.BuildID))
-				}
-			}
+			all = append(all, runsBehind(cause)...)
 		}
 		if b, err := ref.ParseBug(r.Input); err == nil {
 			all = append(all, Bug(bugid.FromLocal(b.Tracker, b.ID)))
@@ -43,4 +39,22 @@ func About(reports ...*report.Report) []Subject {
 	}
 	slices.Sort(all)
 	return slices.Compact(all)
+}
+
+// runsBehind returns the runs that a cause quotes, and the run on which it was corrected.
+func runsBehind(cause report.Cause) (runs []Subject) {
+	var links []string
+	for _, e := range cause.Evidence {
+		links = append(links, e.URL)
+	}
+	if c := cause.Correction; c != nil {
+		links = append(links, c.URL)
+		runs = runsBehind(c.Replaces)
+	}
+	for _, link := range links {
+		if run, err := ref.ParseRun(link); err == nil {
+			runs = append(runs, Run(run.Job, run.BuildID))
+		}
+	}
+	return runs
 }

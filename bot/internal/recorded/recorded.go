@@ -9,7 +9,7 @@ import (
 	"github.com/prow-lookout/lookout/report"
 )
 
-// Report returns a recorded run's report with today's counts and prior bugs. It returns
+// Report returns a recorded run's report with today's counts, correction and prior bugs. It returns
 // history.ErrNotFound if the run is not recorded, or if clearance does not allow it.
 //
 // A fresh triage only adds a remark when it cannot look those up. Report fails instead, so
@@ -22,6 +22,9 @@ func Report(
 		return nil, err
 	}
 	if err := runs.FillSeen(ctx, r, clearance); err != nil {
+		return nil, err
+	}
+	if err := runs.Correct(ctx, r, clearance); err != nil {
 		return nil, err
 	}
 	return r, index.Annotate(ctx, r, bugs.Subject{}, clearance)

@@ -45,6 +45,9 @@ func (s *site) group(r *http.Request) (*page.Group, error) {
 	if err == nil {
 		last, err = s.History.Report(ctx, runs.Typical().Name, runs.Typical().BuildID, public())
 	}
+	if err == nil {
+		err = s.History.Correct(ctx, last, public())
+	}
 	if errors.Is(err, history.ErrNotFound) {
 		return nil, refuse(http.StatusNotFound, "No public run of this group is recorded.")
 	}
@@ -54,6 +57,9 @@ func (s *site) group(r *http.Request) (*page.Group, error) {
 	g := &page.Group{Title: runs.Typical().Title, Group: runs, Cause: last.Top(), Bugs: []report.Bug{}}
 	if g.Cause == nil {
 		return g, nil
+	}
+	if g.Cause.Correction != nil {
+		g.Title = g.Cause.Title
 	}
 	if g.Cause.Category != report.Infra {
 		g.Change, err = s.History.WhatChanged(ctx, runs.Group, s.Config.History.ReleaseController, public())

@@ -114,6 +114,10 @@ func functions() template.FuncMap {
 		"inc":       func(i int) int { return i + 1 },
 		"has":       slices.Contains[[]string],
 		"tone":      tone,
+
+		"claimLabel":     render.ClaimLabel,
+		"correctedBy":    render.CorrectedBy,
+		"correctionNote": render.CorrectionNote,
 	}
 }
 

@@ -65,6 +65,7 @@ func Run(r *report.Report) Page {
 		r = render.Own(r)
 		v.OnlyLinks = r.Top() == nil
 	}
+	r = render.WithoutChosen(r)
 	v.Report = r
 	v.Drawing = draw(r.Timeline)
 	v.Notice = notice(r)

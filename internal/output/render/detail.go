@@ -24,8 +24,9 @@ func Detail(r *report.Report) Doc {
 		return linkedDetail(r)
 	}
 	var d Doc
+	r = WithoutChosen(r)
 	others := r.Causes
-	if top := r.Top(); top != nil && top.Confidence == report.Low {
+	if top := r.Top(); top != nil && top.Confidence == report.Low && top.Correction == nil {
 		_, shown := guessQuotes(r)
 		others = others[max(shown, 1):]
 	} else if top != nil {

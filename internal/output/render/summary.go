@@ -55,15 +55,17 @@ func (d *Doc) priorBugs(bugs []report.Bug) {
 // Claim returns what a cause says, in words that match its confidence.
 func Claim(c *report.Cause) []Span {
 	title := Plain(" " + Clip(c.Title, titleWidth))
-	if c.Confidence == report.Low || c.Shallow {
+	if c.Confidence == report.Low || c.Shallow || c.Correction != nil {
 		return []Span{Bold(ClaimLabel(c) + ":"), title}
 	}
 	return []Span{Bold(fmt.Sprintf("%s (%s):", ClaimLabel(c), c.Confidence)), title}
 }
 
-// ClaimLabel introduces a cause: as likely, as a guess, or as only a symptom.
+// ClaimLabel introduces a cause: as likely, as a guess, as only a symptom, or as a person's word.
 func ClaimLabel(c *report.Cause) string {
 	switch {
+	case c.Correction != nil:
+		return correctionLabel(c)
 	case c.Shallow:
 		return "Symptom, with no cause found"
 	case c.Confidence == report.Low:
@@ -104,6 +106,8 @@ func (d *Doc) cause(r *report.Report) {
 		}
 		d.Add(Sentence, spans...)
 	case top == nil:
+	case top.Correction != nil:
+		d.correction(top)
 	case top.Confidence == report.Low && len(top.Evidence) > 0:
 		d.guess(r)
 	default:

@@ -62,6 +62,9 @@ func (m *Maker) Make(ctx context.Context, q Query, audience report.Clearance) (*
 	if err != nil {
 		return nil, fmt.Errorf("read the history: %w", err)
 	}
+	if err := m.correct(ctx, p, audience); err != nil {
+		return nil, err
+	}
 	d := &Digest{
 		Schema: report.Schema,
 		Name:   q.Name,
@@ -106,6 +109,8 @@ type period struct {
 	failures     []history.FailedRun
 	now, before  []history.Results
 	groupsBefore map[string]map[string]int
+	// corrected holds the causes that people have corrected, by group.
+	corrected map[string]*report.Cause
 	// late counts the runs in now that finished before the digest's time.
 	late int
 }
@@ -132,6 +137,20 @@ func (m *Maker) read(ctx context.Context, pattern *regexp.Regexp, q Query, audie
 	g.Go(func() (err error) { p.failures, err = jobs.FailedRuns(ctx, during); return err })
 	g.Go(func() (err error) { p.now, err = jobs.Results(ctx, during); return err })
 	return p, g.Wait()
+}
+
+// correct gives the failures of each group that a person has corrected the title and category of the correction.
+func (m *Maker) correct(ctx context.Context, p *period, audience report.Clearance) (err error) {
+	p.corrected, err = m.history.CorrectedCauses(ctx, p.failures, audience)
+	for i := range p.failures {
+		f := &p.failures[i]
+		if cause := p.corrected[f.Group]; cause != nil && !f.Inferred {
+			f.Title, f.Category = cause.Title, cause.Category
+			f.Explained = cause.Confidence != report.Low
+			f.Shallow = false
+		}
+	}
+	return err
 }
 
 func (r *Rate) add(results history.Results) {
@@ -227,7 +246,7 @@ func (m *Maker) describe(ctx context.Context, d *Digest, p *period, audience rep
 	var withCause []*Group
 	for _, g := range groups {
 		g.Origin = origins[g.ID]
-		g.Cause = causes[g.ID]
+		g.Cause = cmp.Or(p.corrected[g.ID], causes[g.ID])
 		g.URL = m.cfg.Web.GroupURL(g.ID)
 		g.Bugs = []report.Bug{}
 		if g.Status != Gone {

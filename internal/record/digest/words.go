@@ -287,6 +287,9 @@ func (g *Group) line() []render.Span {
 	spans := []render.Span{
 		render.Bold(render.Count(g.Count, "run")), render.Plain(", "), status, render.Plain(": "), g.link(),
 	}
+	if g.Cause != nil && g.Cause.Correction != nil {
+		spans = append(spans, render.Plain(" · "+render.CorrectedBy(g.Cause)))
+	}
 	if g.Blocking {
 		spans = append(spans, render.Plain(" · "), render.Bold("blocks payloads"))
 	}

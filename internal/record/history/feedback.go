@@ -52,14 +52,19 @@ func (h *History) Votes(
 	return right, wrong, wrap("count votes", err)
 }
 
-// ForgetVotes deletes the votes on an answer.
+// ForgetVotes deletes the votes on an answer, and its corrections.
 func (h *History) ForgetVotes(ctx context.Context, answerID string) error {
 	return forgetVotes(ctx, h.db, answerID)
 }
 
 func forgetVotes(ctx context.Context, db *store.DB, answerID string) error {
-	_, err := db.Writer.ExecContext(ctx, `DELETE FROM history_votes WHERE subject = $1`, storable(answerID))
-	return wrap("delete votes", err)
+	err := db.Update(ctx, func(tx *sql.Tx) error {
+		b := batch{tx: tx}
+		b.exec(ctx, `DELETE FROM history_votes WHERE subject = $1`, storable(answerID))
+		b.exec(ctx, `DELETE FROM history_corrections WHERE subject = $1`, storable(answerID))
+		return b.err
+	})
+	return wrap("delete votes and corrections", err)
 }
 
 // A Mute stops the posts about a cause that nobody asked for.
@@ -123,9 +128,12 @@ func (h *History) Mutes(ctx context.Context) (map[string]Mute, error) {
 	return mutes, wrap("list mutes", err)
 }
 
-// refingerprintFeedback gives votes and mutes their new fingerprints.
+// refingerprintFeedback gives votes, corrections and mutes their new fingerprints.
 func refingerprintFeedback(ctx context.Context, tx *sql.Tx, fingerprint func(basis string) string) error {
 	if err := refingerprintVotes(ctx, tx, fingerprint); err != nil {
+		return err
+	}
+	if err := refingerprintCorrections(ctx, tx, fingerprint); err != nil {
 		return err
 	}
 	return refingerprintMutes(ctx, tx, fingerprint)

@@ -95,6 +95,7 @@ func forgetInParent(ctx context.Context, tx *sql.Tx, parent int64, folder string
 	b := batch{tx: tx, err: forgetMute(ctx, tx, parent)}
 	b.exec(ctx, `DELETE FROM history_votes WHERE subject = $1 AND basis = $2`,
 		RunAnswerID(r.Run.Job, r.Run.BuildID), storable(r.Top().Basis))
+	b.exec(ctx, `DELETE FROM history_corrections WHERE subject = $1`, RunAnswerID(r.Run.Job, r.Run.BuildID))
 	if b.err != nil {
 		return false, b.err
 	}

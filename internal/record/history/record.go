@@ -235,7 +235,8 @@ func (h *History) Prune(ctx context.Context, retention time.Duration) (int, erro
 // pruneBatchSize is small enough to keep other writers waiting for milliseconds only.
 const pruneBatchSize = 200
 
-// pruneBatch deletes up to pruneBatchSize expired runs. The last batch also deletes empty counters and ended mutes.
+// pruneBatch deletes up to pruneBatchSize expired runs. The last batch also deletes empty counters,
+// ended mutes and unused corrections.
 func pruneBatch(ctx context.Context, tx *sql.Tx, now time.Time, retention time.Duration) (deleted int, err error) {
 	ids, err := store.Column[int64](ctx, tx, `SELECT id FROM history_runs WHERE recorded < $1 LIMIT $2`,
 		now.Add(-retention).Unix(), pruneBatchSize)
@@ -253,6 +254,7 @@ func pruneBatch(ctx context.Context, tx *sql.Tx, now time.Time, retention time.D
 		b.exec(ctx, `DELETE FROM history_cohorts WHERE runs = 0`)
 		b.exec(ctx, `DELETE FROM history_explanations WHERE runs <= 0`)
 		b.exec(ctx, `DELETE FROM history_mutes WHERE until < $1`, now.Unix())
+		b.pruneCorrections(ctx, now.Add(-retention))
 	}
 	return len(ids), b.err
 }

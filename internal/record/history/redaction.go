@@ -137,6 +137,9 @@ func (h *History) redactBatch(ctx context.Context, x *redactor, after int64) (la
 			if err := h.redactFeedback(ctx, tx, x); err != nil {
 				return err
 			}
+			if err := h.redactCorrections(ctx, tx, x); err != nil {
+				return err
+			}
 		}
 		return store.SetState(ctx, tx, redactionState, fmt.Sprint(redact.Version, last))
 	})
