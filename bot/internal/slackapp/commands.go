@@ -3,14 +3,17 @@ package slackapp
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/prow-lookout/lookout/bot/internal/digests"
 	"github.com/prow-lookout/lookout/bot/internal/outbox"
 	"github.com/prow-lookout/lookout/internal/base/config"
 	"github.com/prow-lookout/lookout/internal/output/render"
 	"github.com/prow-lookout/lookout/internal/record/digest"
+	"github.com/prow-lookout/lookout/internal/record/history"
 	"github.com/prow-lookout/lookout/report"
 )
 
@@ -24,7 +27,7 @@ func help() render.Doc {
 	d.Add(render.Item, render.Plain("nothing, in a thread: I read its first message"))
 	d.Add(render.Item, render.Bold("search"), render.Plain(" and some words, to find bugs"))
 	d.Add(render.Item, render.Bold("digest"),
-		render.Plain(" for the last day's upgrade failures, or with a pattern of job names"))
+		render.Plain(" for the last day's upgrade failures, or with a pattern of job names, or with yesterday"))
 	return d
 }
 
@@ -81,14 +84,30 @@ func describeBug(b report.Bug) []render.Span {
 	return spans
 }
 
-// digest answers with a digest. arg is a configured digest's name or a pattern of job
-// names. If it is empty, the digest is the one configured for the channel, if there is one.
-func (a *App) digest(ctx context.Context, m message, arg string) error {
+// digestQuery reads the argument of "digest": a configured digest's name or a pattern of job names,
+// and a day. Without a name or a pattern, the jobs are those of the channel's digest, if it has one.
+func (a *App) digestQuery(channel, arg string) (digest.Query, error) {
+	selected := func(d config.Digest) bool { return d.Name == arg || (arg == "" && d.Channel == channel) }
+	var day time.Time
+	if !slices.ContainsFunc(a.Config.Digests, selected) { // a digest may be named "today"
+		day, arg = cutDay(arg, a.Queue.Now())
+	}
 	query, err := digest.ParseQuery(strings.Trim(arg, "`"), "", "")
-	selected := func(d config.Digest) bool { return d.Name == arg || (arg == "" && d.Channel == m.Channel) }
 	if i := slices.IndexFunc(a.Config.Digests, selected); i >= 0 {
-		query = digest.Query{Name: a.Config.Digests[i].Name, Jobs: a.Config.Digests[i].Jobs}
-	} else if err != nil {
+		query, err = digest.Query{Name: a.Config.Digests[i].Name, Jobs: a.Config.Digests[i].Jobs}, nil
+	} else if strings.Contains(arg, " ") { // no job's name has a space
+		err = fmt.Errorf("“%s” is neither a pattern of job names nor a day. Say today, yesterday or a date like 2026-07-13",
+			render.Clip(arg, 100))
+	}
+	if !day.IsZero() {
+		query.From, query.To = day, day.Add(history.Day)
+	}
+	return query, err
+}
+
+func (a *App) digest(ctx context.Context, m message, arg string) error {
+	query, err := a.digestQuery(m.Channel, arg)
+	if err != nil {
 		return a.offerHelp(ctx, m, "I cannot make that digest: "+err.Error())
 	}
 	d, err := digest.NewMaker(a.History, a.Bugs, a.Config).Make(ctx, query, a.clearance(m.replyTarget))
