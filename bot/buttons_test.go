@@ -1,12 +1,9 @@
 package bot_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
-	"regexp"
 	"testing"
 	"time"
 
@@ -123,12 +120,8 @@ func TestFileABugOnlyFillsInTheForm(t *testing.T) {
 		w.slack.Send(w.slack.Press(w.reply(question), person, "File a bug"))
 		w.reply(question)
 
-		var address string
-		quoted := regexp.MustCompile(`"url":("[^"]+")`).FindSubmatch(w.slack.Ephemerals()[0].Blocks)
-		w.must(json.Unmarshal(quoted[1], &address))
-		form, err := url.Parse(address)
-		w.must(err)
-		contains(t, address, jira.URL+"/secure/CreateIssueDetails!init.jspa?", "pid=100", "issuetype=1", "components=21")
+		form := w.bugForm()
+		contains(t, form.String(), jira.URL+"/secure/CreateIssueDetails!init.jspa?", "pid=100", "issuetype=1", "components=21")
 		contains(t, form.Query().Get("summary"), staticPodCause)
 		contains(t, form.Query().Get("description"), "didn't show up", "/logs/"+job+"/1001")
 	})

@@ -15,7 +15,8 @@ type Correction struct {
 	// Chosen is the fingerprint of the finding that the person chose, if this report has that finding.
 	// The Cause then has its evidence and advice.
 	Chosen string `json:"chosen,omitempty"`
-	// Replaces is the cause that Lookout found, and Chain is what Lookout said that it led to.
-	Replaces Cause    `json:"replaces"`
-	Chain    []string `json:"chain,omitempty"`
+	// Replaces is the cause that Lookout found. Chain and Suspects are the report's for that cause.
+	Replaces Cause     `json:"replaces"`
+	Chain    []string  `json:"chain,omitempty"`
+	Suspects []Suspect `json:"suspects,omitempty"`
 }

@@ -131,7 +131,6 @@ func (o *Outbox) PutTx(ctx context.Context, tx *sql.Tx, p Post) error {
 	if p.ParentKey != "" {
 		parent = markerOf(p.To, p.ParentKey)
 	}
-	body := strings.ToValidUTF8(strings.ReplaceAll(p.Body, "\x00", ""), "\ufffd")
 	changed, err := o.changePosts(ctx, tx, delivery{Asked: p.Asked}, `
 		INSERT INTO posts (marker, destination, thread, parent, body, interim, perishable, version, updated)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, 1, $8)
@@ -140,12 +139,21 @@ func (o *Outbox) PutTx(ctx context.Context, tx *sql.Tx, p Post) error {
 			version = posts.version + 1, updated = excluded.updated
 		WHERE posts.closed = 0 AND posts.body <> excluded.body AND excluded.interim <= posts.interim
 		RETURNING marker`,
-		marker, p.To, p.Thread, parent, body, store.Bit(p.Interim), store.Bit(p.DropIfOverBudget),
+		marker, p.To, p.Thread, parent, storable(p.Body), store.Bit(p.Interim), store.Bit(p.DropIfOverBudget),
 		o.queue.Now().UnixMilli())
 	if err != nil || changed == 0 {
 		return err
 	}
-	for _, subject := range p.About {
+	return addSubjects(ctx, tx, marker, p.About)
+}
+
+// storable returns a body as both databases accept it: valid UTF-8 with no NUL.
+func storable(body string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(body, "\x00", ""), "\ufffd")
+}
+
+func addSubjects(ctx context.Context, tx *sql.Tx, marker string, about []Subject) error {
+	for _, subject := range about {
 		_, err := tx.ExecContext(ctx,
 			`INSERT INTO post_subjects (subject, marker) VALUES ($1, $2) ON CONFLICT DO NOTHING`,
 			string(subject), marker)

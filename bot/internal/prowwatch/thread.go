@@ -127,14 +127,14 @@ func (w *Watcher) threadAlerts(ctx context.Context, g alertGroup, now time.Time)
 // threadPosts returns a thread's first message, which has a running count and r, the
 // report of all[0]. If there are several alerts, a reply that lists them follows.
 func (w *Watcher) threadPosts(g alertGroup, r *report.Report, all []alert) []outbox.Post {
-	summary := append(g.countLine(all), render.Summary(r)...)
+	frame := slackpost.Frame{Above: g.countLine(all)}
 	if page := w.deps.Config.Web.RunURL(r.Run.Job, r.Run.BuildID); page != "" {
-		summary.Add(render.Aside, render.FullReportLink(page))
+		frame.Below.Add(render.Aside, render.FullReportLink(page))
 	}
 	head := outbox.Post{
 		To:               slackpost.To(g.Channel),
 		Key:              "route:" + all[0].key(),
-		Body:             slackpost.Answer(summary.Slack(), r),
+		Body:             slackpost.Answer(r, frame),
 		About:            outbox.About(r),
 		DropIfOverBudget: true,
 	}

@@ -42,6 +42,8 @@ type buttonAction struct {
 	Is    string    `json:"is,omitempty"`
 	IsNot []string  `json:"is_not,omitempty"`
 	Until time.Time `json:"until,omitzero"`
+	// Correction is what the user says of a wrong answer.
+	Correction correction `json:"correction,omitzero"`
 	// Note is the key of the post that an Undo button rewrites.
 	Note string `json:"note,omitempty"`
 }
@@ -127,7 +129,12 @@ func (a *App) receiveInteraction(ctx context.Context, payload []byte) (any, erro
 		}
 	case in.isButtonPress():
 		action = in.buttonAction()
-		if opened, err := a.openForm(ctx, action, in.Trigger); opened || err != nil {
+		opened, err := a.openForm(ctx, action, in.Trigger)
+		switch {
+		case action.Kind == slackpost.Wrong && err != nil:
+			a.Logger.Warn("the form for a correction did not open", "error", err)
+		case action.Kind == slackpost.Wrong: // the vote counts even if the form is never submitted
+		case opened || err != nil:
 			return nil, err
 		}
 	default:
@@ -152,7 +159,7 @@ func (a *App) card(ctx context.Context, action buttonAction) (*slackpost.Card, e
 
 // openForm shows the form of a button that has one. This cannot be queued, because the trigger expires.
 func (a *App) openForm(ctx context.Context, action buttonAction, trigger string) (opened bool, err error) {
-	hasForm := action.Kind == slackpost.LinkBug || action.Kind == slackpost.Mute
+	hasForm := slices.Contains([]slackpost.Action{slackpost.LinkBug, slackpost.Mute, slackpost.Wrong}, action.Kind)
 	if !hasForm || a.DryRun {
 		return false, nil
 	}
@@ -162,13 +169,21 @@ func (a *App) openForm(ctx context.Context, action buttonAction, trigger string)
 	if card == nil || card.Cause == nil {
 		return false, err
 	}
+	var title string
+	var inputs []slack.Block
+	switch action.Kind {
+	case slackpost.Mute:
+		title, inputs = "Mute this cause", muteInputs(a.Queue.Now())
+	case slackpost.Wrong:
+		title, inputs = "Correct this cause", correctionInputs(card)
+		action.Kind = slackpost.Correct
+		action.Correction.Of = card.Cause.Fingerprint
+	default:
+		title, inputs = "Which bug is it?", linkInputs(card)
+	}
 	encoded, err := json.Marshal(action)
 	if err != nil {
 		return false, err
-	}
-	title, inputs := "Which bug is it?", linkInputs(card)
-	if action.Kind == slackpost.Mute {
-		title, inputs = "Mute this cause", muteInputs(a.Queue.Now())
 	}
 	heading := sentence(render.Bold(card.Cause.Title)).Slack().Blocks
 	_, err = a.Client.OpenViewContext(ctx, trigger, slack.ModalViewRequest{
@@ -190,8 +205,8 @@ func linkInputs(card *slackpost.Card) []slack.Block {
 	is := slack.NewInputBlock(isInput, label("It is this bug"), label("It will be shown whenever this cause is found."),
 		slack.NewPlainTextInputBlockElement(label("A key or a link"), isInput))
 	var options []*slack.OptionBlockObject
-	for _, b := range card.Bugs[:min(len(card.Bugs), 10)] {
-		text := render.Clip(render.Clean(b.ID+" "+b.Title), 75)
+	for _, b := range first(card.Bugs, 10) {
+		text := render.Clip(render.Clean(b.ID+" "+b.Title), optionWidth)
 		options = append(options, slack.NewOptionBlockObject(b.ID, label(text), nil))
 	}
 	if len(options) == 0 {
@@ -213,6 +228,9 @@ func muteInputs(now time.Time) []slack.Block {
 // readForm copies a form's answers into action. If one is invalid, it returns that field's id and the problem.
 func (action *buttonAction) readForm(state slack.ViewState, now time.Time) (field, problem string) {
 	answer := func(field string) slack.BlockAction { return state.Values[field][field] }
+	if action.Kind == slackpost.Correct {
+		return wordsInput, action.Correction.read(answer(candidateInput).SelectedOption.Value, answer(wordsInput).Value)
+	}
 	if action.Kind == slackpost.Mute {
 		day, err := time.Parse(time.DateOnly, answer(untilInput).SelectedDate)
 		action.Until = day.AddDate(0, 0, 1)

@@ -28,15 +28,25 @@ func (a *App) handleAction(ctx context.Context, req queue.Request[buttonAction])
 	switch {
 	case err != nil:
 		return err
-	case card == nil || (card.Cause == nil && action.Kind != slackpost.Details):
+	case card == nil || card.Pending || (card.Cause == nil && action.Kind != slackpost.Details):
 		action.Thread = "" // the answer may have been its thread's only reply
 		return a.tellUser(ctx, action, "I no longer have that answer. Ask me again for a new one.")
 	}
+	return a.carryOut(ctx, req, card)
+}
+
+// carryOut does what a button says with the card of its post.
+func (a *App) carryOut(ctx context.Context, req queue.Request[buttonAction], card *slackpost.Card) error {
+	action := req.Args
 	switch action.Kind {
 	case slackpost.Details:
 		return a.Outbox.Put(ctx, action.followUp("details/"+action.Post, string(card.Detail), card))
 	case slackpost.Right, slackpost.Wrong:
 		return a.vote(ctx, action, card)
+	case slackpost.Correct:
+		return a.correct(ctx, action, card)
+	case slackpost.UndoCorrection:
+		return a.undoCorrection(ctx, action, card)
 	case slackpost.LinkBug:
 		return a.link(ctx, action, card, "link/"+req.ID)
 	case slackpost.UndoLink:
@@ -79,12 +89,15 @@ func (a *App) postNote(
 	ctx context.Context, action buttonAction, key string, d render.Doc, card *slackpost.Card, undo ...slack.BlockElement,
 ) error {
 	m := d.Slack()
-	m.Blocks = append(m.Blocks, byline("By", action.User))
-	card.Detail = nil
+	m.Blocks = append(m.Blocks, slackpost.Byline("By", action.User))
+	card.Detail, card.Report, card.Frame = nil, nil, slackpost.Frame{}
 	return a.Outbox.Put(ctx, action.followUp(key, slackpost.WithCard(m, card, undo...), card))
 }
 
 func (a *App) vote(ctx context.Context, action buttonAction, card *slackpost.Card) error {
+	if card.Cause.Correction != nil {
+		return nil // it is the correction that is called wrong, and not what Lookout found
+	}
 	v := history.Vote{
 		AnswerID:    card.Subject,
 		Voter:       action.who(),

@@ -1,17 +1,18 @@
 package slackapp
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/slack-go/slack"
 
 	"github.com/prow-lookout/lookout/bot/internal/slackpost"
 	"github.com/prow-lookout/lookout/internal/output/render"
+	"github.com/prow-lookout/lookout/report"
 )
 
 // maxButtonURL is Block Kit's limit.
@@ -35,15 +36,24 @@ func (a *App) offerBugForm(ctx context.Context, action buttonAction, card *slack
 	if err != nil {
 		return err
 	}
+	audience := a.clearance(action.replyTarget)
+	if form != nil { // the address is shown in the channel, and its text goes to the tracker
+		inTracker := a.Config.Audiences.Clearance(form.audience)
+		audience = slices.DeleteFunc(slices.Clone(audience), func(r report.Restriction) bool { return !inTracker.Allows(r) })
+	}
+	bug, err := a.prepareBug(ctx, card.Source(), audience)
+	if err != nil {
+		return err
+	}
 	if form == nil {
 		d := sentence(
 			render.Plain("No Jira project or GitHub repository is configured, so here is the text: "),
 			render.Bold(card.Cause.Title))
-		return a.postEphemeral(ctx, action.ephemeralTarget(), append(d, describeCause(card, 3)...).Slack())
+		return a.postEphemeral(ctx, action.ephemeralTarget(), append(d, bug.text(bugSizes()[0])...).Slack())
 	}
 	text := "The form is filled in with the evidence. Check it, and submit it yourself."
-	address := form.filled(card)
-	if !a.Config.Audiences.Clearance(form.audience).Allows(card.Restriction) {
+	address := form.filled(bug)
+	if !audience.Allows(card.Restriction) {
 		text = fmt.Sprintf("This evidence is restricted to %s, and %s is not cleared for it, so the form is empty.",
 			card.Restriction, form.audience)
 		address = form.address()
@@ -114,42 +124,15 @@ func (a *App) jiraForm(ctx context.Context, key, component string) (*bugForm, er
 func (f *bugForm) address() string { return f.page + "?" + f.fields.Encode() }
 
 // filled returns the form's address with as much evidence as a button holds.
-func (f bugForm) filled(card *slackpost.Card) string {
+func (f bugForm) filled(bug newBug) string {
 	f.fields = maps.Clone(f.fields)
-	f.fields.Set(f.titleField, render.Clip(render.Clean(card.Cause.Title), 200))
-	for quotes := 3; quotes >= 0; quotes-- {
-		f.fields.Set(f.bodyField, f.markup(describeCause(card, quotes)))
+	f.fields.Set(f.titleField, render.Clip(render.Clean(bug.Top().Title), 200))
+	for _, size := range bugSizes() {
+		f.fields.Set(f.bodyField, f.markup(bug.text(size)))
 		if len(f.address()) <= maxButtonURL {
 			return f.address()
 		}
 	}
 	f.fields.Del(f.bodyField)
 	return f.address()
-}
-
-// describeCause returns the body of a new bug, with at most maxQuotes quotes of evidence.
-func describeCause(card *slackpost.Card, maxQuotes int) render.Doc {
-	var d render.Doc
-	if run := card.Run; run != nil {
-		d.Add(render.Sentence, render.Plain("Seen in "), render.Link(run.Job+" "+run.BuildID, run.URL))
-		if run.ToVersion != "" {
-			version := run.ToVersion
-			if run.FromVersion != "" {
-				version = run.FromVersion + " → " + version
-			}
-			d.Add(render.Sentence, render.Plain("Version: "+version))
-		}
-		if run.FailedStep != "" {
-			d.Add(render.Sentence, render.Plain("Failed step: "+run.FailedStep))
-		}
-	}
-	cause := card.Cause
-	if component := cmp.Or(cause.Owner, cause.Component); component != "" {
-		d.Add(render.Sentence, render.Plain("Component: "+component))
-	}
-	for _, e := range cause.Evidence[:min(len(cause.Evidence), maxQuotes)] {
-		e.URL = "" // the run's link leads there, and the room is needed
-		d = append(d, render.Evidence(e))
-	}
-	return d
 }

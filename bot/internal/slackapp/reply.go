@@ -34,7 +34,7 @@ func (to replyTarget) post(key, body string) outbox.Post {
 func (to replyTarget) message(d render.Doc) render.SlackMessage {
 	m := d.Slack()
 	if to.Thread == "" {
-		m.Blocks = append(m.Blocks, byline("Asked by", to.User))
+		m.Blocks = append(m.Blocks, slackpost.Byline("Asked by", to.User))
 	}
 	return m
 }
@@ -42,12 +42,6 @@ func (to replyTarget) message(d render.Doc) render.SlackMessage {
 // docPost returns a post that shows d and has no buttons.
 func (to replyTarget) docPost(key string, d render.Doc) outbox.Post {
 	return to.post(key, slackpost.Body(to.message(d)))
-}
-
-// byline names a user who has just acted. It is the only place where Lookout mentions a person.
-func byline(prefix, user string) slack.Block {
-	text := prefix + " <@" + render.EscapeSlack(user) + ">"
-	return slack.NewContextBlock("", slack.NewTextBlockObject(slack.MarkdownType, text, false, true))
 }
 
 func sentence(spans ...render.Span) render.Doc {

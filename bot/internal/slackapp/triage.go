@@ -75,7 +75,8 @@ func (t task) finalPost(d render.Doc) outbox.Post {
 
 // interimPost returns a placeholder, which never replaces a final post.
 func (t task) interimPost(d render.Doc) outbox.Post {
-	post := t.finalPost(d)
+	post := t.post(t.Key, slackpost.WithCard(t.message(t.withLeftOut(d)), &slackpost.Card{Pending: true}))
+	post.About = t.about()
 	post.Interim = true
 	return post
 }
@@ -184,11 +185,15 @@ func (t target) unfinishedRuns(r *report.Report, err error) (buildIDs []string) 
 
 // answerPost returns the final answer for r, with its buttons.
 func (a *App) answerPost(t task, r *report.Report, more ...render.Line) outbox.Post {
-	d := append(render.Summary(r), more...)
+	d := render.Doc(more)
 	if pages := render.PageLinks(r, a.Config.Web.RunURL); len(pages) > 0 {
 		d.Add(render.Aside, pages...)
 	}
-	post := t.post(t.Key, slackpost.Answer(t.message(t.withLeftOut(d)), r))
+	frame := slackpost.Frame{Below: t.withLeftOut(d)}
+	if t.Thread == "" {
+		frame.AskedBy = t.User
+	}
+	post := t.post(t.Key, slackpost.Answer(r, frame))
 	post.About = append(t.about(), outbox.About(r)...)
 	return post
 }

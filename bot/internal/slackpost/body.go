@@ -24,15 +24,18 @@ type Action string
 
 // The buttons.
 const (
-	Right         Action = "right"
-	Wrong         Action = "wrong"
-	Details       Action = "details"
-	LinkBug       Action = "link"
-	Mute          Action = "mute"
-	FileBug       Action = "file"
-	MakeSignature Action = "signature"
-	UndoLink      Action = "undo-link"
-	Unmute        Action = "unmute"
+	Right          Action = "right"
+	Wrong          Action = "wrong"
+	Details        Action = "details"
+	LinkBug        Action = "link"
+	Mute           Action = "mute"
+	FileBug        Action = "file"
+	MakeSignature  Action = "signature"
+	UndoLink       Action = "undo-link"
+	Unmute         Action = "unmute"
+	UndoCorrection Action = "undo-correction"
+	// Correct is not a button, but the form that Wrong opens.
+	Correct Action = "correct"
 	// OpenLink is a button that only opens a URL. Slack still reports each press of it.
 	OpenLink Action = "open"
 )
@@ -55,6 +58,11 @@ type Card struct {
 	Bugs        []report.Bug       `json:"bugs,omitempty"`
 	// Detail is the body of the post that the Details button makes.
 	Detail json.RawMessage `json:"detail,omitempty"`
+	// Report and Frame are what an answer was made from, so that it can be made again. A note has neither.
+	Report *report.Report `json:"report,omitempty"`
+	Frame  Frame          `json:"frame,omitzero"`
+	// Pending marks the placeholder of an answer.
+	Pending bool `json:"pending,omitempty"`
 }
 
 // Body returns the outbox's body for a message.
@@ -63,12 +71,6 @@ func Body(m render.SlackMessage) string { return WithCard(m, nil) }
 // Text returns the body for one sentence.
 func Text(spans ...render.Span) string {
 	return Body(render.Doc{{Kind: render.Sentence, Spans: spans}}.Slack())
-}
-
-// Answer returns the body for a message that sums up r, with the buttons for r under it.
-func Answer(summary render.SlackMessage, r *report.Report) string {
-	card := newCard(r)
-	return WithCard(summary, card, card.buttons()...)
 }
 
 func newCard(r *report.Report) *Card {
@@ -97,13 +99,19 @@ func (c *Card) buttons() []slack.BlockElement {
 	if c.Cause == nil {
 		return buttons
 	}
-	buttons = append(buttons, Button(Right, "Right", ""), Button(Wrong, "Wrong", ""))
+	corrected := c.Cause.Correction != nil
+	if corrected { // votes are on what Lookout found
+		buttons = append(buttons, Button(UndoCorrection, "Undo correction", ""))
+	} else {
+		buttons = append(buttons, Button(Right, "Right", ""))
+	}
+	buttons = append(buttons, Button(Wrong, "Wrong", ""))
 	// Unrelated failures share a generic cause. It is not one bug, and muting it would silence them all.
 	if !c.Cause.Generic {
 		buttons = append(buttons, Button(LinkBug, "It is this bug…", ""), Button(Mute, "Known, mute until…", ""))
 	}
 	buttons = append(buttons, Button(FileBug, "File a bug", ""))
-	if c.Cause.Signature == "" {
+	if c.Cause.Signature == "" && !corrected {
 		buttons = append(buttons, Button(MakeSignature, "Make a signature", ""))
 	}
 	return buttons

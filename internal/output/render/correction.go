@@ -29,7 +29,8 @@ func CorrectionNote(c *report.Cause) string {
 	case c.Confidence == report.Low:
 		return "The real cause is not known."
 	}
-	return "This is a person's correction, not evidence. Lookout had said: " + Clip(c.Correction.Replaces.Title, titleWidth)
+	found := Clip(c.Correction.Replaces.Title, titleWidth)
+	return "This is a person's correction, not evidence. Lookout had said: " + found
 }
 
 // correction adds a corrected cause. It has a quote only if the person chose one of the report's findings.

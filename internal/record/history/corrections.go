@@ -139,7 +139,10 @@ func narrowedTo(r *report.Report, audience report.Clearance) report.Clearance {
 
 func (c storedCorrection) applyTo(r *report.Report) {
 	found := r.Causes[0]
-	mark := &report.Correction{By: c.By, At: time.Unix(0, c.made).UTC(), URL: c.url, Replaces: found, Chain: r.Chain}
+	mark := &report.Correction{
+		By: c.By, At: time.Unix(0, c.made).UTC(), URL: c.url,
+		Replaces: found, Chain: r.Chain, Suspects: r.Suspects,
+	}
 	cause := report.Cause{Title: c.Cause.Title, Category: cmp.Or(c.Cause.Category, found.Category)}
 	others := findings(r)[1:]
 	if i := slices.IndexFunc(others, c.chose); i >= 0 {
@@ -156,7 +159,7 @@ func (c storedCorrection) applyTo(r *report.Report) {
 	cause.Correction = mark
 
 	r.Causes = append([]report.Cause{cause}, r.Causes[1:]...) // another report may share the list
-	r.Chain = nil
+	r.Chain, r.Suspects = nil, nil
 	r.Restriction = cmp.Or(r.Restriction, c.restriction)
 }
 
@@ -170,7 +173,7 @@ func (c storedCorrection) chose(finding report.Cause) bool {
 // Recorrect brings the corrections in a report that was kept, and in those that it links, up to date.
 func (h *History) Recorrect(ctx context.Context, r *report.Report, audience report.Clearance) error {
 	if top := r.Top(); top != nil && top.Correction != nil {
-		r.Chain = top.Correction.Chain
+		r.Chain, r.Suspects = top.Correction.Chain, top.Correction.Suspects
 		*top = top.Correction.Replaces
 	}
 	if err := h.Correct(ctx, r, audience); err != nil {

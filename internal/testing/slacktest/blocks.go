@@ -22,6 +22,7 @@ type element struct {
 	Extra    *element        `json:"accessory,omitempty"`
 	Elements []element       `json:"elements,omitempty"`
 	Fields   []element       `json:"fields,omitempty"`
+	Below    *element        `json:"description,omitempty"` // of an option
 	Options  []element       `json:"options,omitempty"`
 }
 
@@ -133,10 +134,10 @@ func (e element) validControlOrText() bool {
 		return hasLength(e.text(), 1, 3000)
 	case "button":
 		return hasLength(e.text(), 1, 75) && hasLength(e.Value, 0, 2000) && hasLength(e.URL, 0, 3000)
-	case "checkboxes":
+	case "checkboxes", "radio_buttons":
 		return hasCount(e.Options, 1, 10)
 	case "": // an option
-		return hasLength(e.text(), 1, 75) && hasLength(e.Value, 1, 150)
+		return e.validOption()
 	case "text":
 		return e.text() != ""
 	case "link":
@@ -145,6 +146,11 @@ func (e element) validControlOrText() bool {
 		return true
 	}
 	return false
+}
+
+func (e element) validOption() bool {
+	descriptionFits := e.Below == nil || hasLength(e.Below.text(), 1, 75)
+	return descriptionFits && hasLength(e.text(), 1, 75) && hasLength(e.Value, 1, 150)
 }
 
 func (e element) validSection() bool {

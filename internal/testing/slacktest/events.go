@@ -151,7 +151,7 @@ func (s *Server) Press(m Message, user, label string) Envelope {
 }
 
 // Submit returns what Slack sends when a user submits a view. The answers are
-// keyed by input label: a text, a date, or the values of the boxes to tick.
+// keyed by input label: a text, a date, the values of the boxes to tick, or a part of a radio button's text.
 func (s *Server) Submit(v View, user string, answers map[string][]string) Envelope {
 	s.t.Helper()
 	blocks, _ := parse(v.Blocks)
@@ -170,6 +170,8 @@ func (s *Server) Submit(v View, user string, answers map[string][]string) Envelo
 		case "checkboxes":
 			unticked := func(o element) bool { return !slices.Contains(answer, o.Value) }
 			state["selected_options"] = slices.DeleteFunc(b.Element.Options, unticked)
+		case "radio_buttons":
+			state["selected_option"] = s.choose(b.Element.Options, answer)
 		case "datepicker":
 			state["selected_date"] = strings.Join(answer, "")
 		default:
@@ -187,6 +189,19 @@ func (s *Server) Submit(v View, user string, answers map[string][]string) Envelo
 		"private_metadata": v.PrivateMetadata,
 		"state":            object{"values": values},
 	}})
+}
+
+// choose returns the option whose text holds the answer, or nil if there is no answer.
+func (s *Server) choose(options []element, answer []string) *element {
+	s.t.Helper()
+	if len(answer) == 0 {
+		return nil
+	}
+	i := slices.IndexFunc(options, func(o element) bool { return strings.Contains(o.text(), answer[0]) })
+	if i < 0 {
+		s.t.Fatalf("no option has %q", answer[0])
+	}
+	return &options[i]
 }
 
 func (s *Server) interaction(kind, user string, payload object) Envelope {
