@@ -121,7 +121,8 @@ func TestFileABugOnlyFillsInTheForm(t *testing.T) {
 		w.reply(question)
 
 		form := w.bugForm()
-		contains(t, form.String(), jira.URL+"/secure/CreateIssueDetails!init.jspa?", "pid=100", "issuetype=1", "components=21")
+		contains(t, form.String(), jira.URL+"/secure/CreateIssueDetails!init.jspa?")
+		contains(t, form.RawQuery, "pid=100", "issuetype=1", "components=21")
 		contains(t, form.Query().Get("summary"), staticPodCause)
 		contains(t, form.Query().Get("description"), "didn't show up", "/logs/"+job+"/1001")
 	})
