@@ -169,3 +169,22 @@ func (a *analysis) stepCandidates(in descend.Circumstances) []rank.Candidate {
 	}
 	return all
 }
+
+// maxErrorLines bounds a report's ErrorLines.
+const maxErrorLines = 30
+
+// errorLines returns the error lines of the step that failed first, each once.
+func (a *analysis) errorLines() []string {
+	var lines []string
+	for _, s := range a.sortSections().output(a.first) {
+		for _, line := range s.ErrorLines() {
+			if len(lines) == maxErrorLines {
+				return lines
+			}
+			if !slices.Contains(lines, line) {
+				lines = append(lines, line)
+			}
+		}
+	}
+	return lines
+}

@@ -217,6 +217,7 @@ func (a *analysis) describeRun(r *report.Report, ledTests []string) {
 	run.FailedStep = finding.Redacted(a.first.name, report.MaxQuote)
 	run.Phase = phase(run.Job, a.first, a.tests, r.Top())
 	run.Stage = stage(a.catalogue, run.Phase, a.tests, r)
+	r.ErrorLines = a.errorLines()
 	run.Children = a.tests.childRuns(cmp.Or(ledTests...))
 	for i := range r.Causes {
 		c := &r.Causes[i]

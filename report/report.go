@@ -47,6 +47,9 @@ type Report struct {
 	Seen *Seen `json:"seen,omitempty"`
 	// Suspects are the pull requests that may have brought a run's first cause into its payload.
 	Suspects []Suspect `json:"suspects,omitempty"`
+	// ErrorLines are some lines of a run's failed step that read as errors, treated like quotes.
+	// They are recorded so that the run can be found by them, and are no part of the answer.
+	ErrorLines []string `json:"-"`
 
 	// Linked holds a report for each run or bug that the input links to, in the order
 	// of the links. The fields above are then those of the input's own text or, if

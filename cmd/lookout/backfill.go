@@ -16,6 +16,7 @@ import (
 	"github.com/prow-lookout/lookout/internal/output/render"
 	"github.com/prow-lookout/lookout/internal/pipeline"
 	"github.com/prow-lookout/lookout/internal/record/backfill"
+	"github.com/prow-lookout/lookout/internal/record/history"
 )
 
 func backfillCommand(a *app) *cobra.Command {
@@ -40,7 +41,7 @@ again the next time.`,
 			if b.Jobs, err = regexp.Compile(args[0]); err != nil {
 				return usagef("JOB-PATTERN: %w", err)
 			}
-			if b.Since, err = backfill.ParseSince(since, time.Now()); err != nil {
+			if b.Since, err = history.ParseSince(since, time.Now()); err != nil {
 				return usagef("--since: %w", err)
 			}
 			_, statErr := os.Stat(args[0])

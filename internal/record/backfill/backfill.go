@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -231,23 +229,4 @@ func (b *Backfill) count(t task, outcome Counts, err error) error {
 	b.counts.Unfinished += outcome.Unfinished
 	b.counts.TooOld += outcome.TooOld
 	return nil
-}
-
-// ParseSince reads an age such as "14d" or "36h", a UTC date, or "all", for which it returns zero.
-func ParseSince(s string, now time.Time) (time.Time, error) {
-	if s == "all" || s == "0" {
-		return time.Time{}, nil
-	}
-	if date, err := time.Parse(time.DateOnly, s); err == nil {
-		return date, nil
-	}
-	if digits, ok := strings.CutSuffix(s, "d"); ok {
-		if days, err := strconv.ParseUint(digits, 10, 16); err == nil && days > 0 {
-			return now.AddDate(0, 0, -int(days)), nil
-		}
-	}
-	if age, err := time.ParseDuration(s); err == nil && age > 0 {
-		return now.Add(-age), nil
-	}
-	return time.Time{}, fmt.Errorf(`%q is not an age like 14d or 36h, a date like 2026-07-01, or "all"`, s)
 }

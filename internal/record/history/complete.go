@@ -88,8 +88,11 @@ func storedReport(ctx context.Context, q store.Querier, id int64) (*report.Repor
 	if err != nil {
 		return nil, err
 	}
-	r := new(report.Report)
-	if len(bodies) == 0 || unpack(bodies[0], r) != nil {
+	if len(bodies) == 0 {
+		return nil, nil
+	}
+	r, err := unpackReport(bodies[0])
+	if err != nil {
 		return nil, nil
 	}
 	return r, nil

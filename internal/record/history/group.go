@@ -89,13 +89,8 @@ func (h *History) Group(ctx context.Context, id string, audience report.Clearanc
 func (h *History) trend(
 	ctx context.Context, group string, last time.Time, audience report.Clearance,
 ) ([]DayCount, error) {
-	end := last.Truncate(Day)
-	if today := h.Now().UTC().Truncate(Day); today.After(end) && today.Sub(end) < trendDays*Day {
-		end = today
-	}
-	trend := make([]DayCount, trendDays)
+	trend := h.emptyTrend(last)
 	for i := range trend {
-		trend[i].Day = end.AddDate(0, 0, i+1-trendDays)
 		p := params{group, trend[i].Day.Unix(), trend[i].Day.Add(Day).Unix()}
 		query := `SELECT COUNT(*) FROM history_runs
 			WHERE grp = $1 AND finished >= $2 AND finished < $3 AND ` + p.visible("restriction", audience)
@@ -104,6 +99,19 @@ func (h *History) trend(
 		}
 	}
 	return trend, nil
+}
+
+// emptyTrend returns the days of a trend whose last run finished at a time, without their counts.
+func (h *History) emptyTrend(last time.Time) []DayCount {
+	end := last.Truncate(Day)
+	if today := h.Now().UTC().Truncate(Day); today.After(end) && today.Sub(end) < trendDays*Day {
+		end = today
+	}
+	trend := make([]DayCount, trendDays)
+	for i := range trend {
+		trend[i].Day = end.AddDate(0, 0, i+1-trendDays)
+	}
+	return trend
 }
 
 func (counts jobCounts) breakdowns(jobs map[int64]Job) []Breakdown {

@@ -30,10 +30,7 @@ func (h *History) Origins(ctx context.Context, groups []string, audience report.
 		if err := rows.Scan(&group, &end, &version); err != nil {
 			return err
 		}
-		if version == firstMatch(minorVersion, version) { // such as "4.22", which names no payload
-			version = ""
-		}
-		origins[group] = Origin{First: unix(end), Payload: version}
+		origins[group] = Origin{First: unix(end), Payload: payloadName(version)}
 		return nil
 	}
 	const groupsPerQuery = 500
@@ -52,6 +49,14 @@ func (h *History) Origins(ctx context.Context, groups []string, audience report.
 		}
 	}
 	return origins, nil
+}
+
+// payloadName returns a run's version, or "" if that is one such as "4.22", which names no payload.
+func payloadName(version string) string {
+	if version == firstMatch(minorVersion, version) {
+		return ""
+	}
+	return version
 }
 
 // A Change names the two payloads between which a cause appeared.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -13,9 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klauspost/compress/s2"
-
 	"github.com/prow-lookout/lookout/internal/base/store"
+	"github.com/prow-lookout/lookout/internal/record/textindex"
 	"github.com/prow-lookout/lookout/report"
 )
 
@@ -97,6 +95,9 @@ func insert(ctx context.Context, tx *sql.Tx, r *report.Report, body []byte, chec
 		id, strings.Join(signatures, "\n"), body)
 	b.countHits(ctx, signatures, end, r.Restriction, run.Result, +1)
 	b.linkChildren(ctx, id, run.Children)
+	if b.err == nil && run.Result != report.Success {
+		b.err = index(ctx, tx, indexedRun{textindex.Run{ID: id, Job: jobID, Finished: end}, now.Unix(), r})
+	}
 	if b.err != nil {
 		return b.err
 	}
@@ -150,9 +151,11 @@ func remove(ctx context.Context, tx *sql.Tx, id int64, keepVariant string) (foun
 		symptom     sql.NullInt64
 		release     string
 		signatures  string
+		textBlock   int64
 	)
-	err = tx.QueryRowContext(ctx, `SELECT job, finished, restriction, result, variant, symptom, release
-		FROM history_runs WHERE id = $1`, id).Scan(&job, &end, &restriction, &result, &variant, &symptom, &release)
+	err = tx.QueryRowContext(ctx, `SELECT job, finished, restriction, result, variant, symptom, release, text_block
+		FROM history_runs WHERE id = $1`, id).
+		Scan(&job, &end, &restriction, &result, &variant, &symptom, &release, &textBlock)
 	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil
 	}
@@ -174,6 +177,7 @@ func remove(ctx context.Context, tx *sql.Tx, id int64, keepVariant string) (foun
 		WHERE id IN (SELECT child FROM history_children WHERE parent = $1)`, id)
 	b.exec(ctx, `DELETE FROM history_children WHERE parent = $1`, id)
 	b.exec(ctx, `DELETE FROM history_effects WHERE run = $1`, id)
+	b.unindex(ctx, id, textBlock)
 	if b.err == nil && variant.Valid && variant.String != keepVariant {
 		b.err = removeIfUnused(ctx, tx, variant.String)
 	}
@@ -250,6 +254,7 @@ func pruneBatch(ctx context.Context, tx *sql.Tx, now time.Time, retention time.D
 	}
 	b := batch{tx: tx}
 	if len(ids) < pruneBatchSize {
+		b.err = textindex.Expire(ctx, tx, now.Add(-retention).Unix())
 		b.exec(ctx, `DELETE FROM history_hits WHERE failed = 0 AND passed = 0`)
 		b.exec(ctx, `DELETE FROM history_cohorts WHERE runs = 0`)
 		b.exec(ctx, `DELETE FROM history_explanations WHERE runs <= 0`)
@@ -307,27 +312,4 @@ func idOfLink(link string) int64 {
 	}
 	job, build := path.Split(path.Clean(link))
 	return hash(path.Base(job), build)
-}
-
-// pack encodes a report for storage, without the parts that depend on when and by whom it is read.
-func pack(r *report.Report) ([]byte, error) {
-	kept := *r
-	kept.Bugs, kept.Seen, kept.Ranking = nil, nil, nil
-	data, err := json.Marshal(kept)
-	if err != nil {
-		return nil, err
-	}
-	return s2.EncodeBetter(nil, data), nil
-}
-
-// unpack decodes a stored report into a Report, or into a part of one.
-func unpack(body []byte, into any) error {
-	data, err := s2.Decode(nil, body)
-	if err == nil {
-		err = json.Unmarshal(data, into)
-	}
-	if err != nil {
-		return fmt.Errorf("stored report: %w", err)
-	}
-	return nil
 }

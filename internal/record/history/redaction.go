@@ -67,7 +67,7 @@ func (x *redactor) report(r *report.Report) {
 			x.texts(&tests[i].Name, &tests[i].Message)
 		}
 	}
-	for _, lines := range [][]string{r.Chain, r.Remarks} {
+	for _, lines := range [][]string{r.Chain, r.Remarks, r.ErrorLines} {
 		for i := range lines {
 			x.texts(&lines[i])
 		}
@@ -157,9 +157,8 @@ func (h *History) findUnredacted(ctx context.Context, after int64) (due []int64,
 		}
 		read++
 		var dryRun redactor
-		var r report.Report
-		if unpack(body, &r) == nil {
-			dryRun.report(&r)
+		if r, err := unpackReport(body); err == nil {
+			dryRun.report(r)
 		}
 		if dryRun.changed {
 			due = append(due, last)

@@ -78,7 +78,8 @@ func (f *Fixture) copyToEarlierDays() {
 	exec(`INSERT INTO history_runs SELECT id - n, job, build_id || '0' || n, url, restriction, result,
 			finished - n * 86400, recorded - n * 86400,
 			type, pull, release, path, from_version, to_version, parent, phase, title, category, explained, variant,
-			CASE WHEN title LIKE '` + oneOff + `%' THEN grp || n ELSE grp END, symptom, host, incomplete, serial
+			CASE WHEN title LIKE '` + oneOff + `%' THEN grp || n ELSE grp END, symptom, host, incomplete, serial,
+			text_block
 		FROM history_runs CROSS JOIN earlier ORDER BY job, n DESC`)
 	exec(`INSERT INTO history_hits SELECT signature, day - n * 86400, restriction, failed, passed
 		FROM history_hits CROSS JOIN earlier`)

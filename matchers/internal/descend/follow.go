@@ -35,7 +35,9 @@ func (o *observer) follow(s *account.Section, found *search) *Section {
 		f.addPickedLines()
 	} else {
 		f.followTail(tail)
-		f.addRankedLines(found.ranker)
+		best := found.ranker.Best(errorLinesAsked)
+		f.addRankedLines(best)
+		f.keepErrorLines(best)
 	}
 	f.addMatches(found.matches)
 	f.excuseByPlace()

@@ -16,7 +16,7 @@ import (
 const (
 	// rankedLines is how many of the line ranker's lines become candidates.
 	rankedLines = 5
-	// rankedAsked is how many are asked for, since wrappers are dropped.
+	// rankedAsked is how many are looked at, since wrappers are dropped.
 	rankedAsked = 12
 )
 
@@ -36,9 +36,9 @@ var goFrame = re.New(`^\s*\S+\.(?:go|s):\d+(?: \+0x.*)?$|^\S+\.\S+\(.*\)$|^creat
 
 // addRankedLines marks the candidates that the line ranker picks, and adds the lines that only
 // it picks.
-func (f *follower) addRankedLines(ranker *linerank.Ranker) {
+func (f *follower) addRankedLines(best []linerank.Line) {
 	place := 0
-	for _, ranked := range ranker.Best(rankedAsked) {
+	for _, ranked := range best[:min(len(best), rankedAsked)] {
 		if place == rankedLines {
 			break
 		}

@@ -15,6 +15,8 @@ type Section struct {
 
 	candidates []locatedCandidate
 	counts     LineCounts
+	// errorLines are decoded, but not yet redacted.
+	errorLines []string
 	// picked says that a person picked its lines out.
 	picked bool
 	// endsInError says that one of the last lines is an error, although no tool has said that it failed.
