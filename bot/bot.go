@@ -240,6 +240,6 @@ func (s *server) scheduleUpkeep() {
 	s.queue.Every("index", time.Hour, s.history.Index)
 	s.queue.Every("prune", time.Hour, func(ctx context.Context) error {
 		_, err := s.history.Prune(ctx, s.Config.History.Retention())
-		return errors.Join(err, s.history.Claim(ctx), s.queue.Prune(ctx), s.outbox.Prune(ctx))
+		return errors.Join(err, s.history.PrunePastes(ctx), s.history.Claim(ctx), s.queue.Prune(ctx), s.outbox.Prune(ctx))
 	})
 }

@@ -43,7 +43,7 @@ func ForgetRun(ctx context.Context, db *store.DB, job, buildID string) (posts in
 	if _, err := history.Forget(ctx, db, job, buildID); err != nil {
 		return 0, err
 	}
-	return forgetPosts(ctx, db, outbox.Run(job, buildID))
+	return forgetAnswers(ctx, db, outbox.Run(job, buildID))
 }
 
 // ForgetBug is ForgetRun for the work on a bug, and the posts that triage or name it.
@@ -56,9 +56,13 @@ func ForgetBug(ctx context.Context, db *store.DB, id string) (posts int, err err
 	if err != nil {
 		return 0, err
 	}
-	return forgetPosts(ctx, db, outbox.Bug(id))
+	return forgetAnswers(ctx, db, outbox.Bug(id))
 }
 
-func forgetPosts(ctx context.Context, db *store.DB, subject outbox.Subject) (posts int, err error) {
+// forgetAnswers wipes the posts, and the kept answers to pastes, that show a subject.
+func forgetAnswers(ctx context.Context, db *store.DB, subject outbox.Subject) (posts int, err error) {
+	if err := history.ForgetPastesAbout(ctx, db, string(subject)); err != nil {
+		return 0, err
+	}
 	return outbox.New(db, queue.New(db, queue.Options{}), outbox.Options{}).Forget(ctx, subject)
 }

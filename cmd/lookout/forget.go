@@ -18,7 +18,8 @@ func forgetCommand(a *app) *cobra.Command {
 
 RUN is a link, a run's folder or JOB/BUILD_ID. BUG is a link or an id. Nothing is
 fetched, and queued triages of it are cancelled. A running bot deletes the posts at
-once, and otherwise when it next starts.
+once, and otherwise when it next starts. The link to a paste's answer, from the
+pages, deletes that answer.
 
 An SQLite file is then rewritten, so that no deleted text stays in it; the bot's
 writes wait for that. Earlier backups are as they were. A run returns if it is

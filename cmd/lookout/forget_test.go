@@ -16,9 +16,11 @@ import (
 	"github.com/prow-lookout/lookout/fetchers/tracker"
 	"github.com/prow-lookout/lookout/internal/base/store"
 	"github.com/prow-lookout/lookout/internal/bugs"
+	"github.com/prow-lookout/lookout/internal/record/history"
 	"github.com/prow-lookout/lookout/internal/testing/gcstest"
 	"github.com/prow-lookout/lookout/internal/testing/slacktest"
 	"github.com/prow-lookout/lookout/internal/testing/storetest"
+	"github.com/prow-lookout/lookout/report"
 	"github.com/prow-lookout/lookout/signatures"
 )
 
@@ -69,17 +71,32 @@ func TestForgetWhileServing(t *testing.T) {
 		}
 		slack.Await("three answers", func() bool { return shown("wombat") && shown("DEMO-1") && shown("numbat") })
 
+		runs := history.New(db, library)
+		keep := func(subjects ...string) string {
+			id, err := runs.KeepPaste(ctx,
+				history.Paste{Report: new(report.Report), Expires: time.Now().Add(time.Hour)}, subjects)
+			must(err)
+			return id
+		}
+		named, ofRun, ofBug, other := keep(), keep("run:periodic-0/100"), keep("bug:demo-1"), keep("bug:demo-12")
+
 		a := new(app)
 		defer a.close()
 		root, out := rootCommand(a), new(strings.Builder)
 		root.SetOut(out)
 		root.SetErr(out)
-		root.SetArgs([]string{"forget", "--db", address, links[0], "demo-1"})
+		root.SetArgs([]string{"forget", "--db", address, links[0], "demo-1", "https://lookout.example.com/pastes/" + named})
 		must(root.ExecuteContext(t.Context()))
 		for _, want := range []string{"Forgot run periodic-0/100. The bot deletes 1 post",
 			"Forgot bug DEMO-1. The bot deletes 1 post"} {
 			if !strings.Contains(out.String(), want) {
 				t.Errorf("no %q in:\n%s", want, out)
+			}
+		}
+
+		for id, want := range map[string]bool{named: false, ofRun: false, ofBug: false, other: true} {
+			if _, err := runs.Paste(ctx, id); (err == nil) != want {
+				t.Errorf("reading the answer to a paste gives %v; it should be kept: %t", err, want)
 			}
 		}
 

@@ -120,6 +120,9 @@ func (w *world) giveFeedback(t *testing.T) {
 	_, err = w.bugs.Import(ctx, slices.Values(known), nil)
 	must(t, err)
 
+	_, err = w.history.KeepPaste(ctx, history.Paste{Report: new(report.Report), Expires: time.Now().Add(history.Day)}, nil)
+	must(t, err)
+
 	p := pipeline.New(pipeline.Deps{Config: w.cfg, Signatures: w.library, History: w.history})
 	examples, _ := filepath.Glob("../../examples/logs/*/*") // the pattern is valid
 	example, err := ref.ParseRun(w.gcs.PutRun("periodic-demo-drain", "105", gcstest.Load(t, examples[0])))

@@ -20,16 +20,18 @@ import (
 )
 
 const (
-	maxPaste            = 8 << 20
+	// pasteName is the file that quotes from a pasted text cite.
+	pasteName = "the paste"
+	maxPaste  = 8 << 20
+	// maxForm leaves room for a browser's encoding of the text, and for giving back a text that is too long.
+	maxForm             = 4 * maxPaste
 	maxConcurrentPastes = 2
 	pasteTimeout        = 10 * time.Minute
 )
 
+// paste answers the form by leading to a page whose address can be passed on.
 func (s *site) paste(w http.ResponseWriter, r *http.Request) {
-	r.Body = http.MaxBytesReader(w, r.Body, maxPaste)
-	err := bodyError(r.ParseForm())
-	// A browser sends every line break as CRLF.
-	text := strings.ReplaceAll(r.PostForm.Get("input"), "\r\n", "\n")
+	text, err := pastedText(w, r)
 	var answer *report.Report
 	if err == nil {
 		answer, err = s.triage(w, r, text)
@@ -39,15 +41,45 @@ func (s *site) paste(w http.ResponseWriter, r *http.Request) {
 		s.show(w, r, why.status, page.Paste(redact.String(text), why.text))
 		return
 	}
-	// A run's own page has an address that can be passed on. But that page would
-	// not say that the run could not be read this time, and its record was shown instead.
+	// A run's own page would not say that the run could not be read this time.
 	if !slices.Contains(answer.Remarks, history.FromRecord) {
 		if path, ok := s.runPage(r.Context(), strings.TrimSpace(text)); ok {
 			redirect(w, path)
 			return
 		}
 	}
-	s.show(w, r, http.StatusOK, page.Run(answer))
+	addContext(answer, text)
+	path, err := s.keep(r.Context(), answer)
+	if err != nil {
+		s.Logger.Error("the answer to a paste was not kept", "error", err)
+		answer.Remarks = append(answer.Remarks, "this answer could not be kept, so it has no link to pass on")
+		s.show(w, r, http.StatusOK, page.Run(answer))
+		return
+	}
+	redirect(w, path)
+}
+
+// pastedText returns the text in the form's box. It also returns one that is too long, if it could be read.
+func pastedText(w http.ResponseWriter, r *http.Request) (string, error) {
+	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
+	err := r.ParseForm()
+	if err == nil {
+		err = r.ParseMultipartForm(maxForm)
+	}
+	if err != nil && !errors.Is(err, http.ErrNotMultipart) {
+		return "", bodyError(err)
+	}
+	// A browser sends every line break as CRLF.
+	text := strings.ReplaceAll(r.PostForm.Get("input"), "\r\n", "\n")
+	if len(text) > maxPaste {
+		return text, tooLong()
+	}
+	return text, nil
+}
+
+func tooLong() error {
+	return refuse(http.StatusRequestEntityTooLarge,
+		"That is over %d MiB. Paste a part of it, or give the file to `lookout triage`.", maxPaste>>20)
 }
 
 // runPage returns the path of a run's page, if text is just a link to a recorded public run.
@@ -79,8 +111,7 @@ func (s *site) pasteJSON(w http.ResponseWriter, r *http.Request) {
 // bodyError turns an error from reading a request's body into a refusal. Nil stays nil.
 func bodyError(err error) error {
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return refuse(http.StatusRequestEntityTooLarge,
-			"That is over %d MiB. Give the file to `lookout triage` instead.", maxPaste>>20)
+		return tooLong()
 	}
 	if err != nil {
 		return refuse(http.StatusBadRequest, "The request could not be read: %v", err)
@@ -105,7 +136,7 @@ func (s *site) triage(w http.ResponseWriter, r *http.Request, text string) (*rep
 	// A must-gather can take longer than a server's usual write timeout.
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(pasteTimeout + time.Minute))
 
-	answer, err := s.Lookout.Do(ctx, lookout.Request{Name: "the paste", Text: text, Clearance: public()})
+	answer, err := s.Lookout.Do(ctx, lookout.Request{Name: pasteName, Text: text, Clearance: public()})
 	switch {
 	case err == nil:
 		return answer, nil

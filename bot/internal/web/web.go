@@ -56,6 +56,7 @@ func New(deps Deps) http.Handler {
 	handlePageAndJSON(s, mux, "/runs/{job}/{build}", s.run, page.Run)
 	handlePageAndJSON(s, mux, "/groups/{id}", s.group, (*page.Group).Page)
 	handlePageAndJSON(s, mux, "/signatures", s.signatures, signatureList.page)
+	handlePageAndJSON(s, mux, "/pastes/{id}", s.kept, keptAnswer.page)
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { redirect(w, "digest") })
 	mux.HandleFunc("GET /triage", func(w http.ResponseWriter, r *http.Request) {
 		s.show(w, r, http.StatusOK, page.Paste("", ""))

@@ -68,6 +68,15 @@ func (s *testSite) do(method, path, body string, headers ...string) *httptest.Re
 
 func (s *testSite) get(path string) *httptest.ResponseRecorder { return s.do(http.MethodGet, path, "") }
 
+// paste submits the form, and follows it to the answer's page if there is one.
+func (s *testSite) paste(input string) *httptest.ResponseRecorder {
+	w := s.do(http.MethodPost, "/triage", form(input))
+	if w.Code == http.StatusSeeOther {
+		return s.get("/" + w.Header().Get("Location"))
+	}
+	return w
+}
+
 // file adds a bug to the index, and confirms that it is that of a cause.
 func (s *testSite) file(t testing.TB, cause report.Cause, id, title string) {
 	t.Helper()
@@ -175,8 +184,12 @@ func TestOtherSitesAreRefused(t *testing.T) {
 		{http.StatusMisdirectedRequest, []string{"Host", "other.example.com:8081", "Sec-Fetch-Site", "same-origin"}},
 	} {
 		for _, path := range []string{"/triage", apiPrefix + "/triage"} {
-			if w := s.do(http.MethodPost, path, form("error: it broke"), c.headers...); w.Code != c.status {
-				t.Errorf("%s with %q: status %d, want %d", path, c.headers, w.Code, c.status)
+			want := c.status
+			if want == http.StatusOK && path == "/triage" {
+				want = http.StatusSeeOther // to the answer's page
+			}
+			if w := s.do(http.MethodPost, path, form("error: it broke"), c.headers...); w.Code != want {
+				t.Errorf("%s with %q: status %d, want %d", path, c.headers, w.Code, want)
 			}
 		}
 	}
@@ -196,7 +209,7 @@ func TestPaste(t *testing.T) {
 	}
 	expect(t, s.get("/runs/periodic-e2e/42"), http.StatusOK, "frobnicator")
 	expect(t, s.do(http.MethodPost, apiPrefix+"/triage", link), http.StatusOK, `"build_id":"42"`)
-	expect(t, post("starting\r\nerror: the frobnicator could not parse its settings\r\n"),
+	expect(t, s.paste("starting\r\nerror: the frobnicator could not parse its settings\r\n"),
 		http.StatusOK, "frobnicator", "the paste:2")
 
 	gcs.Put("private", "logs/secret/1", files)
@@ -211,7 +224,7 @@ func TestPaste(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, input := range []string{file, "file://" + file} {
-		if strings.Contains(post(input).Body.String(), "only the server") {
+		if strings.Contains(s.paste(input).Body.String(), "only the server") {
 			t.Errorf("pasting %s opened it", input)
 		}
 	}
@@ -228,8 +241,8 @@ func TestPasteOfSeveralLinks(t *testing.T) {
 	gcs.Put("private", "logs/secret/1", failing("the embargoed widget cannot start"))
 	text := "Red: " + first + "\nand also " + second + ".\ngs://private/logs/secret/1"
 
-	w := s.do(http.MethodPost, "/triage", form(text))
-	expect(t, w, http.StatusOK, "2 runs", "frobnicator", "sprocket", `href="./runs/periodic-other/7"`, "restricted")
+	w := s.paste(text)
+	expect(t, w, http.StatusOK, "2 runs", "frobnicator", "sprocket", `href="./../runs/periodic-other/7"`, "restricted")
 	for _, unwanted := range []string{"Other possible causes", "embargoed", "<b>"} {
 		if strings.Contains(w.Body.String(), unwanted) {
 			t.Errorf("the page shows %q", unwanted)

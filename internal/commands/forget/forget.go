@@ -4,6 +4,7 @@ package forget
 
 import (
 	"context"
+	"regexp"
 	"strings"
 
 	"github.com/prow-lookout/lookout/bot"
@@ -14,7 +15,7 @@ import (
 
 // A Result says what was purged.
 type Result struct {
-	// Name is "run JOB/BUILD_ID" or "bug ID".
+	// Name says what it was, as in "run JOB/BUILD_ID" or "bug ID".
 	Name string
 	// Stored reports whether the history or the index had it.
 	Stored bool
@@ -22,11 +23,18 @@ type Result struct {
 	Posts int
 }
 
-// Purge purges the run or the bug that an argument names. A run is named by a
-// link, by its folder or as JOB/BUILD_ID. Any other word is taken for a bug.
+// pastePage matches the address of the answer to a paste.
+var pastePage = regexp.MustCompile(`(?:^|/)pastes/([A-Z2-7]{26,})(?:[?#]|$)`)
+
+// Purge purges the run, the bug or the answer to a paste that an argument names. A run is
+// named by a link, by its folder or as JOB/BUILD_ID. Any other word is taken for a bug.
 //
 // The stored record goes before the posts, so that no new post can be made from it.
 func Purge(ctx context.Context, p *pipeline.Pipeline, arg string) (Result, error) {
+	if m := pastePage.FindStringSubmatch(arg); m != nil {
+		stored, err := p.History.ForgetPaste(ctx, m[1])
+		return Result{Name: "the answer to that paste", Stored: stored}, err
+	}
 	switch parsed := input.Parse(arg); parsed.Kind {
 	case input.Folder:
 		run, release, err := p.Storage().OpenFolder(ctx, arg)

@@ -94,6 +94,9 @@ func RunPath(job, buildID string) string {
 	return "runs/" + url.PathEscape(job) + "/" + url.PathEscape(buildID)
 }
 
+// PastePath returns the address of the answer to a paste, below the site's root.
+func PastePath(id string) string { return "pastes/" + url.PathEscape(id) }
+
 func functions() template.FuncMap {
 	return template.FuncMap{
 		"count":     render.Count,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/prow-lookout/lookout/internal/output/render"
 	"github.com/prow-lookout/lookout/internal/record/history"
@@ -21,6 +22,8 @@ type runView struct {
 	Headline []render.Span
 	// Notice warns that the report is incomplete, or was recorded earlier.
 	Notice string
+	// Expires is set for the kept answer to a paste.
+	Expires time.Time
 	// Claim introduces the first cause, in words that match its confidence.
 	Claim              string
 	Quotes, MoreQuotes []report.Evidence
@@ -58,8 +61,13 @@ func listOf[T any](heading string, items []T) list[T] {
 func (l list[T]) Rest() int { return l.Total - len(l.Items) }
 
 // Run returns the page of a report, which need not be that of a run.
-func Run(r *report.Report) Page {
-	v := runView{Headline: render.Summary(r)[0].Spans}
+func Run(r *report.Report) Page { return reportPage(r, time.Time{}) }
+
+// Kept returns the page of the answer to a paste.
+func Kept(p history.Paste) Page { return reportPage(p.Report, p.Expires) }
+
+func reportPage(r *report.Report, expires time.Time) Page {
+	v := runView{Headline: render.Summary(r)[0].Spans, Expires: expires}
 	if len(r.Linked) > 0 {
 		v.addLinked(r)
 		r = render.Own(r)

@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -78,7 +79,9 @@ func (x *redactor) report(r *report.Report) {
 	for i := range r.Unread {
 		x.texts(&r.Unread[i].What, &r.Unread[i].Why)
 	}
-	x.texts(&r.Run.Description)
+	if r.Run != nil {
+		x.texts(&r.Run.Description)
+	}
 }
 
 // Redact applies the current rules of redaction to the text that was stored under earlier ones. It does
@@ -134,7 +137,7 @@ func (h *History) redactBatch(ctx context.Context, x *redactor, after int64) (la
 			}
 		}
 		if last == allRuns {
-			if err := h.redactFeedback(ctx, tx, x); err != nil {
+			if err := errors.Join(h.redactFeedback(ctx, tx, x), x.pastes(ctx, tx)); err != nil {
 				return err
 			}
 			if err := h.redactCorrections(ctx, tx, x); err != nil {
