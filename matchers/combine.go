@@ -197,6 +197,7 @@ func adoptWhole(text, link *report.Report) {
 		text.Causes = slices.Clone(link.Causes)
 		text.Notes = slices.Concat(link.Notes, text.Notes)
 	}
+	text.Suspects = link.Suspects
 	text.Remarks = slices.Concat(link.Remarks, text.Remarks)
 }
 

@@ -91,7 +91,9 @@ func (a *app) triage(cmd *cobra.Command, inputs []string, format render.Format) 
 		if err := out.print(input, r); err != nil {
 			return err
 		}
-		if gap, found := pipeline.Interrupted(r); found {
+		// A payload's answer draws on dozens of sources, and stands if one of them is out.
+		hasVerdict := r.Payload != nil && r.Payload.Phase != ""
+		if gap, found := pipeline.Interrupted(r); found && !hasVerdict {
 			incomplete++
 			why := fmt.Errorf("not read: %s: %s", render.Clean(gap.What), render.Clean(gap.Why))
 			fmt.Fprintf(cmd.ErrOrStderr(), "lookout: %v\n", inputError(input, why))

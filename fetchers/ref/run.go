@@ -164,9 +164,7 @@ func IsBuildID(s string) bool {
 // parseLink parses a link as it was pasted: perhaps in Slack's <url|label>,
 // with entities, without its scheme, or with a sentence's punctuation around it.
 func parseLink(link string) (*url.URL, error) {
-	const around = " \t\r\n\ufeff\u200b\u00a0<>()[]*\"'`“”‘’"
-	link = strings.TrimRight(strings.TrimLeft(link, around), around+".,;:!?…。")
-	link, _, _ = strings.Cut(link, "|")
+	link, _, _ = strings.Cut(trimPasted(link), "|")
 	link = strings.ReplaceAll(link, "&amp;", "&")
 	if host, _, _ := strings.Cut(link, "/"); strings.Contains(strings.Trim(host, "."), ".") {
 		link = "https://" + link
@@ -180,6 +178,12 @@ func parseLink(link string) (*url.URL, error) {
 	}
 	u.Host = strings.ToLower(u.Host)
 	return u, nil
+}
+
+// trimPasted removes the spaces, quotes and punctuation that come with a word out of a sentence.
+func trimPasted(word string) string {
+	const around = " \t\r\n\ufeff\u200b\u00a0<>()[]*\"'`“”‘’"
+	return strings.TrimRight(strings.TrimLeft(word, around), around+".,;:!?…。")
 }
 
 func segments(p string) []string {

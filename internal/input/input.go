@@ -1,5 +1,5 @@
 // Package input tells what kind of input a string is: standard input, a local
-// path, a reference (one link or one bug's key), or any other text.
+// path, a reference (one link, one bug's key or one payload's tag), or any other text.
 package input
 
 import (
@@ -21,7 +21,7 @@ const (
 	File
 	// Run is a link to a Prow run.
 	Run
-	// Other is a bug's key, any other link, or a text with a link in it.
+	// Other is a bug's key, a payload's tag, any other link, or a text with a link in it.
 	Other
 )
 
@@ -59,12 +59,15 @@ func BugID(text string) string {
 	return bugid.Normalize(text)
 }
 
-// IsReference reports whether a text is one link or one bug's key, and nothing else.
+// IsReference reports whether a text is one link, one bug's key or one payload's tag, and nothing else.
 func IsReference(text string) bool {
 	_, err := ref.ParseBug(text)
 	isBug := err == nil
 	if isBug && !hasLink(text) {
 		return true // a key such as "Bug 123" may hold a space
+	}
+	if _, isPayload := Payload(text); isPayload && isOneWord(text) {
+		return true
 	}
 	if !isOneWord(text) || len(ref.Links(text)) > 1 {
 		return false

@@ -7,16 +7,21 @@ import (
 
 	"github.com/prow-lookout/lookout/fetchers/ref"
 	"github.com/prow-lookout/lookout/internal/bugs"
+	"github.com/prow-lookout/lookout/internal/input"
+	"github.com/prow-lookout/lookout/internal/payload"
 	"github.com/prow-lookout/lookout/internal/record/history"
 	"github.com/prow-lookout/lookout/report"
 )
 
-// Link triages what one link or key refers to: a run, a bug, or a group's page.
+// Link triages what one link or key refers to: a run, a payload, a bug, or a group's page.
 func (p *Pipeline) Link(ctx context.Context, link string, opts Options) (*report.Report, error) {
 	opts = p.begin(opts)
 	run, notRun := ref.ParseRun(link)
 	if notRun == nil {
-		return p.runOrRecord(ctx, run, opts)
+		return p.linkedRun(ctx, run, opts)
+	}
+	if tag, ok := input.Payload(link); ok {
+		return p.Payload(ctx, tag, opts)
 	}
 	if bug, err := ref.ParseBug(link); err == nil {
 		return p.Bug(ctx, bug, opts)
@@ -25,9 +30,19 @@ func (p *Pipeline) Link(ctx context.Context, link string, opts Options) (*report
 		return p.group(ctx, id, opts)
 	}
 	if errors.Unwrap(notRun) == nil { // the link does not resemble a run
-		return nil, fmt.Errorf("%w or to a bug", notRun)
+		return nil, fmt.Errorf("%w or to a bug or a payload", notRun)
 	}
 	return nil, notRun
+}
+
+// linkedRun triages a run that someone asked about, and looks for the pull request behind a new cause.
+func (p *Pipeline) linkedRun(ctx context.Context, run ref.Run, opts Options) (*report.Report, error) {
+	r, err := p.runOrRecord(ctx, run, opts)
+	if err == nil && !opts.RecordOnly && !opts.isLate() && payload.HasNewCause(r) {
+		opts.reportProgress("comparing with the payload's pull requests")
+		p.FillSuspects(ctx, r, opts.Clearance)
+	}
+	return r, err
 }
 
 var errNoBucket = errors.New("the record does not say which bucket holds it")

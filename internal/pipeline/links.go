@@ -186,19 +186,23 @@ func readAll(links []string, read linkReader) ([]*report.Report, []error) {
 	g.SetLimit(runsAtOnce)
 	for i, link := range links {
 		g.Go(func() error {
-			defer func() { // the caller's recovery does not reach this goroutine
-				if v := recover(); v != nil {
-					slog.Error("triage crashed",
-						"input", redact.String(link), "panic", v, "stack", string(debug.Stack()))
-					errs[i] = ErrCrashed
-				}
-			}()
-			reports[i], errs[i] = read(link)
+			reports[i], errs[i] = recovering(link, read)
 			return nil
 		})
 	}
 	_ = g.Wait() // none fails
 	return reports, errs
+}
+
+// recovering turns a panic of read into an error. It is for goroutines that the caller's recovery does not reach.
+func recovering(link string, read linkReader) (r *report.Report, err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			slog.Error("triage crashed", "input", redact.String(link), "panic", v, "stack", string(debug.Stack()))
+			err = ErrCrashed
+		}
+	}()
+	return read(link)
 }
 
 // restrict makes r as restricted as material that is about to go into it. A

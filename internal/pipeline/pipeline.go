@@ -17,6 +17,7 @@ import (
 	"github.com/prow-lookout/lookout/internal/base/config"
 	"github.com/prow-lookout/lookout/internal/base/store"
 	"github.com/prow-lookout/lookout/internal/bugs"
+	"github.com/prow-lookout/lookout/internal/payload"
 	"github.com/prow-lookout/lookout/internal/record/history"
 	"github.com/prow-lookout/lookout/matchers"
 	"github.com/prow-lookout/lookout/report"
@@ -59,8 +60,9 @@ type Deps struct {
 // requests for one run share the work. Only Local opens local paths.
 type Pipeline struct {
 	Deps
-	limits  config.Limits
-	storage *prow.Storage
+	limits   config.Limits
+	storage  *prow.Storage
+	payloads *payload.Triager
 
 	opened    flightCache[*prow.Run]
 	judged    flightCache[runResult]
@@ -71,6 +73,7 @@ type Pipeline struct {
 // New returns a Pipeline.
 func New(deps Deps) *Pipeline {
 	p := &Pipeline{Deps: deps, limits: deps.Config.Limits, storage: prow.NewStorage(deps.Config.GCS)}
+	p.payloads = newPayloads(deps)
 	// A failure's notification, its mention and the poller arrive within minutes of each other.
 	p.opened.init(256, 5*time.Minute)
 	p.judged.init(64, 5*time.Minute)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/prow-lookout/lookout/fetchers/ref"
 	"github.com/prow-lookout/lookout/internal/bugs"
+	"github.com/prow-lookout/lookout/internal/input"
 	"github.com/prow-lookout/lookout/matchers"
 	"github.com/prow-lookout/lookout/report"
 )
@@ -48,7 +49,8 @@ func dropIntroductions(r *report.Report, request bool) {
 
 // linksOf chooses which of an input's links to follow. paste is the input's text, if it is small.
 // Links to runs are always followed. Links to bugs and to groups' pages are followed only in a
-// request, since logs and bug reports also mention unrelated bugs.
+// request, since logs and bug reports also mention unrelated bugs. A request that names nothing
+// else may be about a payload.
 func linksOf(found []string, paste string, request bool) []string {
 	for word := range strings.FieldsSeq(paste) {
 		if run, err := ref.ParseRun(word); err == nil && !strings.Contains(word, "://") {
@@ -67,6 +69,9 @@ func linksOf(found []string, paste string, request bool) []string {
 	}
 	for _, b := range ref.Bugs(strings.Join(others, "\n")) {
 		links = append(links, b.String())
+	}
+	if len(links) == 0 {
+		return input.Payloads(others, paste)
 	}
 	return links
 }
@@ -91,11 +96,12 @@ func (p *Pipeline) completeText(
 		p.annotate(ctx, r, about, opts)
 		return r
 	}
-	if _, err := ref.ParseBug(linked[0].Input); err == nil && len(linked) == 1 {
-		// The bug's own report is the answer: its prior bugs were searched with the bug's text.
-		bug := linked[0]
-		bug.Unread = append(bug.Unread, r.Unread...)
-		return bug
+	only := linked[0]
+	_, notBug := ref.ParseBug(only.Input)
+	if len(linked) == 1 && (notBug == nil || only.Payload != nil) {
+		// Its own report is the answer. A bug's prior bugs were searched with the bug's text.
+		only.Unread = append(only.Unread, r.Unread...)
+		return only
 	}
 	// Without a signature, a cause found in a request is only a guess at the person's words.
 	dropCauses(r, func(c report.Cause) bool { return c.Signature == "" })

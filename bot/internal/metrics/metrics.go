@@ -73,7 +73,7 @@ func New() *Metrics {
 			Help: "Whether the signatures folder has a change that does not load.",
 		}, nil),
 	}
-	for _, service := range []string{"gcs", "slack", "jira", "bugzilla", "github"} {
+	for _, service := range []string{"gcs", "slack", "jira", "bugzilla", "github", "release-controller"} {
 		m.serviceErrors.WithLabelValues(service) // so that the first error is an increase
 	}
 	return m

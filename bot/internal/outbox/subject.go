@@ -30,6 +30,7 @@ func About(reports ...*report.Report) []Subject {
 		for _, cause := range slices.Concat(r.Causes, r.Symptoms, r.Notes) {
 			all = append(all, runsBehind(cause)...)
 		}
+		all = append(all, aboutPayload(r.Payload)...)
 		if b, err := ref.ParseBug(r.Input); err == nil {
 			all = append(all, Bug(bugid.FromLocal(b.Tracker, b.ID)))
 		}
@@ -57,4 +58,21 @@ func runsBehind(cause report.Cause) (runs []Subject) {
 		}
 	}
 	return runs
+}
+
+// aboutPayload returns the runs and bugs that a payload's failures and incidents show.
+func aboutPayload(p *report.Payload) []Subject {
+	if p == nil {
+		return nil
+	}
+	var all []Subject
+	for _, f := range p.Failures {
+		if run, err := ref.ParseRun(f.URL); err == nil {
+			all = append(all, Run(run.Job, run.BuildID))
+		}
+	}
+	for _, in := range p.Incidents {
+		all = append(all, About(&report.Report{Causes: []report.Cause{in.Cause}, Bugs: in.Bugs})...)
+	}
+	return all
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/prow-lookout/lookout/fetchers/ref"
 	"github.com/prow-lookout/lookout/internal/base/redact"
+	"github.com/prow-lookout/lookout/internal/input"
 	"github.com/prow-lookout/lookout/internal/output/render"
 )
 
@@ -116,11 +117,14 @@ type target struct {
 	Bug   *ref.Bug `json:"bug,omitempty"`
 	File  *file    `json:"file,omitempty"`
 	Paste string   `json:"paste,omitempty"`
-	// Links are the links and keys that get one answer together, or the link of a group's page.
+	// Links are the links and keys that get one answer together, or one payload or group's page.
 	Links []string `json:"links,omitempty"`
 }
 
 func (t target) name() string {
+	if tag, ok := input.Payload(strings.Join(t.Links, " ")); ok && len(t.Links) == 1 {
+		return tag.Name
+	}
 	switch {
 	case t.Run != nil:
 		return t.Run.Job + " " + t.Run.BuildID
@@ -186,6 +190,18 @@ func groupsIn(links []string) (targets []target) {
 		if _, ok := ref.ParseGroup(link); ok && !slices.Contains(links[:i], link) {
 			targets = append(targets, target{Links: []string{link}})
 		}
+	}
+	return targets
+}
+
+// isLog reports whether c is more likely pasted output than a question. Both can name a payload.
+func (c content) isLog(quotesFailure bool) bool {
+	return quotesFailure || (len(c.Links) == 0 && strings.Count(c.Text, "\n") >= 2)
+}
+
+func payloadsIn(payloads []string) (targets []target) {
+	for _, payload := range payloads {
+		targets = append(targets, target{Links: []string{payload}})
 	}
 	return targets
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/prow-lookout/lookout/bot/internal/slackpost"
 	"github.com/prow-lookout/lookout/fetchers/ref"
 	"github.com/prow-lookout/lookout/internal/base/redact"
+	"github.com/prow-lookout/lookout/internal/input"
 	"github.com/prow-lookout/lookout/internal/output/render"
 	"github.com/prow-lookout/lookout/matchers"
 )
@@ -90,6 +91,9 @@ func (a *App) targets(c content) []target {
 	quotesFailure := len(matchers.Findings(a.Signatures.Catalogue(), c.Text)) > 0
 	fenced := strings.Contains(c.Text, "```")
 	isPaste := fenced || quotesFailure
+	if payloads := input.Payloads(c.Links, c.Text); len(payloads) > 0 && len(targets) == 0 && !c.isLog(quotesFailure) {
+		return payloadsIn(payloads)
+	}
 	if len(targets) > 0 {
 		// Beside a file or a bug's key both are needed, or "why did KEY-1 fail?" would be a paste.
 		isPaste = fenced && quotesFailure

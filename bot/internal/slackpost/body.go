@@ -119,6 +119,9 @@ func (c *Card) buttons() []slack.BlockElement {
 
 // showsSeveralCauses reports whether the summary of r and its linked reports names more than one cause.
 func showsSeveralCauses(r *report.Report) bool {
+	if r.Payload != nil { // its causes are corrected in the answers for their runs
+		return true
+	}
 	if len(r.Linked) == 0 {
 		return false
 	}

@@ -49,6 +49,11 @@ type Limits struct {
 	PassingRuns     int  `yaml:"passing_runs"`
 	Attachments     int  `yaml:"attachments"`
 	AttachmentBytes Size `yaml:"attachment_bytes"`
+
+	// These bound one payload: its failed informing jobs, the runs of earlier payloads, and the diffs of a changelog.
+	InformingJobs int `yaml:"informing_jobs"`
+	EarlierRuns   int `yaml:"earlier_runs"`
+	Diffs         int `yaml:"diffs"`
 }
 
 func defaultGCS() GCS {
@@ -79,6 +84,9 @@ func defaultLimits() Limits {
 		PassingRuns:     3,
 		Attachments:     10,
 		AttachmentBytes: 4 << 30,
+		InformingJobs: 5,
+		EarlierRuns: 20,
+		Diffs: 200,
 	}
 }
 
@@ -107,6 +115,9 @@ func (l Limits) validate(v *validator) {
 	v.notNegative("limits.child_runs", int64(l.ChildRuns))
 	v.notNegative("limits.passing_runs", int64(l.PassingRuns))
 	v.notNegative("limits.attachments", int64(l.Attachments))
+	v.notNegative("limits.informing_jobs", int64(l.InformingJobs))
+	v.notNegative("limits.earlier_runs", int64(l.EarlierRuns))
+	v.notNegative("limits.diffs", int64(l.Diffs))
 }
 
 // A Size is a number of bytes, written as in 4096, 512KiB, 64MB or 1.5Gi.

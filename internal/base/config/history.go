@@ -44,9 +44,9 @@ func (w Web) Page(path string) string {
 type History struct {
 	// RetentionDays counts from the day of recording. Zero keeps runs for ever.
 	RetentionDays int `yaml:"retention_days"`
-	// Blocking holds the patterns of the jobs whose failure rejects a payload.
+	// Blocking holds the patterns of the jobs whose failure rejects a payload. Without any, the controller says which.
 	Blocking []string `yaml:"blocking"`
-	// ReleaseController is where changelogs are linked. ARCH stands for the architecture.
+	// ReleaseController is asked about payloads. ARCH stands for the architecture.
 	ReleaseController string `yaml:"release_controller"`
 }
 

@@ -23,6 +23,9 @@ func Detail(r *report.Report) Doc {
 	if len(r.Linked) > 0 {
 		return linkedDetail(r)
 	}
+	if r.Payload != nil {
+		return payloadDetail(r)
+	}
 	var d Doc
 	r = WithoutChosen(r)
 	others := r.Causes
@@ -41,16 +44,21 @@ func Detail(r *report.Report) Doc {
 	}
 	section(&d, "Timeline (UTC)", episodes(r.Timeline), detailEvents, (*Doc).episode)
 	section(&d, NotesHeading, r.Notes, detailCauses, (*Doc).finding)
+	d.moreCaveats(r)
+	return d
+}
+
+// moreCaveats ends a Detail with the caveats that the Summary had no room for, and the amount read.
+func (d *Doc) moreCaveats(r *report.Report) {
 	if reasons := byReason(r.Unread); len(reasons) > summaryUnread {
-		section(&d, "Not read", reasons, detailItems, func(d *Doc, u []report.Unread) { d.Add(Item, unread(u)...) })
+		section(d, "Not read", reasons, detailItems, func(d *Doc, u []report.Unread) { d.Add(Item, unread(u)...) })
 	}
 	if len(r.Remarks) > summaryRemarks {
-		section(&d, "More notes", r.Remarks[summaryRemarks:], detailItems, func(d *Doc, s string) { d.Add(Item, Plain(s)) })
+		section(d, "More notes", r.Remarks[summaryRemarks:], detailItems, func(d *Doc, s string) { d.Add(Item, Plain(s)) })
 	}
-	if len(d) > 0 && r.Read.Files > 0 {
+	if len(*d) > 0 && r.Read.Files > 0 {
 		d.Add(Aside, Plain(footer(r)))
 	}
-	return d
 }
 
 // NotesHeading stands above a report's Notes.

@@ -96,6 +96,7 @@ func (d *Doc) advice(o Outcome) {
 	if example := o.Reports[0]; example.Seen != nil && example.Seen.Runs > len(o.Reports) {
 		d.seen(example)
 	}
+	*d = append(*d, Suspects(o.Reports[0].Suspects)...)
 	d.next(o.Cause)
 }
 

@@ -129,6 +129,8 @@ func ending(r *report.Report) []Span {
 	switch {
 	case isRun(r):
 		return runHeadline(r.Run, r.Verdict)[1:]
+	case r.Payload != nil:
+		return append(PayloadHeadline(r.Payload)[1:], Plain(". "+AdviceLabel(r.Payload.Advice)+": "+r.Payload.Next))
 	case len(r.Linked) > 1:
 		return []Span{Plain(", which links " + Count(len(r.Linked), "run"))}
 	}

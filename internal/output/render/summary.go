@@ -27,6 +27,9 @@ func Summary(r *report.Report) Doc {
 	if len(r.Linked) > 0 {
 		return linkedSummary(r)
 	}
+	if r.Payload != nil {
+		return payloadSummary(r)
+	}
 	var d Doc
 	d.answer(r)
 	d.caveats(r)
@@ -43,6 +46,7 @@ func (d *Doc) answer(r *report.Report) {
 	d.consequences(r)
 	d.priorBugs(r.Bugs)
 	d.seen(r)
+	*d = append(*d, Suspects(r.Suspects)...)
 	d.next(r.Top())
 }
 

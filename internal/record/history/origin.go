@@ -1,15 +1,14 @@
 package history
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/prow-lookout/lookout/internal/base/payloadtag"
 	"github.com/prow-lookout/lookout/internal/base/store"
 	"github.com/prow-lookout/lookout/report"
 )
@@ -69,10 +68,11 @@ type Change struct {
 	Changelog string `json:"changelog,omitempty"`
 }
 
-// payload matches a build of a release stream, whose names sort by age. The
-// first group is the stream, and the second its architecture unless that is amd64.
-var payload = regexp.MustCompile(
-	`^(\d+\.\d+\.\d+-0\.(?:nightly|ci)(?:-(arm64|multi|ppc64le|s390x))?)-\d{4}-\d\d-\d\d-\d{6}$`)
+// streamOf returns the release stream of a version, or "" if it is no build. The builds of one stream sort by age.
+func streamOf(version string) string {
+	tag, _ := payloadtag.Parse(version)
+	return tag.Stream
+}
 
 // WhatChanged returns the payloads between which a group began, in the stream where it was
 // first seen. It returns nil if no early run of the group names its payload. controller is
@@ -86,10 +86,8 @@ func (h *History) WhatChanged(
 	}
 	c := &Change{FirstBad: start.firstBad}
 	c.LastGood, err = h.lastGoodPayload(ctx, start)
-	if c.LastGood != "" && controller != "" {
-		architecture := cmp.Or(payload.FindStringSubmatch(c.FirstBad)[2], "amd64")
-		c.Changelog = strings.ReplaceAll(strings.TrimRight(controller, "/"), "ARCH", architecture) +
-			"/releasestream/" + start.stream + "/release/" + c.FirstBad + "?from=" + c.LastGood
+	if c.LastGood != "" {
+		c.Changelog = payloadtag.Tag{Name: c.FirstBad, Stream: start.stream}.ChangelogLink(controller, c.LastGood)
 	}
 	return c, wrap("find the last good payload", err)
 }
@@ -111,7 +109,7 @@ func (h *History) findOnset(ctx context.Context, group string, audience report.C
 		if err := rows.Scan(&job, &end, &version); err != nil {
 			return err
 		}
-		stream := firstMatch(payload, version)
+		stream := streamOf(version)
 		if stream == "" {
 			return nil
 		}
@@ -140,7 +138,7 @@ func (h *History) lastGoodPayload(ctx context.Context, o onset) (string, error) 
 		WHERE job IN `+store.IntList(o.jobs)+` AND finished BETWEEN $1 AND $2 AND result = 'success'`, from.Unix(), to.Unix())
 	lastGood := ""
 	for _, version := range passed {
-		if version < o.firstBad && version > lastGood && firstMatch(payload, version) == o.stream {
+		if version < o.firstBad && version > lastGood && streamOf(version) == o.stream {
 			lastGood = version
 		}
 	}

@@ -77,6 +77,7 @@ func Start() (s *Server, stop func(), err error) {
 func (s *Server) Config() *config.Config {
 	cfg := config.Default()
 	cfg.GCS.Endpoint = s.URL
+	cfg.History.ReleaseController = "" // a run that names its payload would be looked up there
 	return cfg
 }
 

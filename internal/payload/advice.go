@@ -1,0 +1,147 @@
+package payload
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/prow-lookout/lookout/internal/payload/source"
+	"github.com/prow-lookout/lookout/internal/payload/suspect"
+	"github.com/prow-lookout/lookout/report"
+)
+
+// prime returns the incident's first suspect if it is above low, and otherwise nil.
+func (in *incident) prime() *suspect.Suspect {
+	if len(in.suspects) == 0 || in.suspects[0].Confidence == report.Low {
+		return nil
+	}
+	return &in.suspects[0]
+}
+
+// decides reports whether the incident has a say in the payload's advice. One that is only in
+// an earlier attempt of a job that then failed in another way has a say only with a suspect.
+func (in *incident) decides() bool {
+	isLatest := func(f failure) bool { return f.blocks() && (!f.isRetried || f.job.State == source.JobPending) }
+	return slices.ContainsFunc(in.failures, isLatest) || (in.blocks() && in.prime() != nil)
+}
+
+// A step is advice with its wording.
+type step struct {
+	advice report.Advice
+	text   string
+}
+
+// advise says what to do about one incident.
+func (tr *triage) advise(in *incident) step {
+	prime := in.prime()
+	passesIn := tr.timeline.passesIn(in.mainJobs())
+	switch {
+	case !in.blocks():
+		return step{advice: report.NoAction}
+	case prime != nil && in.remedies[prime.URL].payload != "":
+		return adviseMended(*prime, in.remedies[prime.URL], passesIn)
+	case passesIn != "":
+		return step{report.NoAction, fmt.Sprintf("%s again in %s.", jobsPass(in.mainJobs()), passesIn)}
+	case prime != nil && prime.Confidence == report.High:
+		return step{report.Revert, prime.Name() + "."}
+	case prime != nil:
+		return step{report.Investigate, "Compare " + prime.Name() + " with the run of " + in.failures[0].job.Name + "."}
+	case in.isInfra() && in.since != tr.Tag.Name:
+		return step{report.Retry, "Once the fault is over. It is outside the product, and has lasted since " + in.since + "."}
+	case in.isInfra():
+		return step{report.Retry, "The fault is in CI, a cloud or an outside service."}
+	}
+	return step{report.Investigate, whatToRead(in)}
+}
+
+// adviseMended is for a suspect that a later payload reverts or fixes.
+func adviseMended(s suspect.Suspect, r remedy, passesIn string) step {
+	verb := "fixed"
+	if r.isRevert {
+		verb = "reverted"
+	}
+	text := fmt.Sprintf("%s is already %s in %s, by %s.", s.Name(), verb, r.payload, r.pull.Name())
+	if passesIn != "" || (r.isRevert && s.Confidence == report.High) {
+		return step{report.NoAction, text}
+	}
+	return step{report.Investigate, text + " See whether the jobs pass there."}
+}
+
+func jobsPass(jobs []source.Job) string {
+	if len(jobs) == 1 {
+		return jobs[0].Name + " passes"
+	}
+	return fmt.Sprintf("%s and %d more pass", jobs[0].Name, len(jobs)-1)
+}
+
+func whatToRead(in *incident) string {
+	job := in.failures[0].job.Name
+	cause := in.cause()
+	if cause.Next == "" {
+		return "Read the build log of " + job + "."
+	}
+	return "In " + job + ": " + strings.TrimSuffix(cause.Next, ".") + "."
+}
+
+// maxSteps bounds the sentences of a payload's Next.
+const maxSteps = 3
+
+// adviseAll says what to do about the payload. One incident that needs a person outweighs any that need a retry.
+func (tr *triage) adviseAll(attempts []attempt, incidents []*incident) step {
+	var steps []step
+	for _, in := range incidents {
+		if in.decides() {
+			steps = append(steps, tr.advise(in))
+		}
+	}
+	for _, a := range attempts {
+		if r, _ := tr.runs.get(a.link); a.blocks() && !a.isRetried && (r == nil || r.Top() == nil) {
+			steps = append(steps, tr.adviseUnexplained(a.job))
+		}
+	}
+	if len(steps) == 0 {
+		return adviseWithoutFailures(tr.timeline.current)
+	}
+	return combine(steps)
+}
+
+// adviseUnexplained is for a blocking job whose run could not be read, or shows no cause.
+func (tr *triage) adviseUnexplained(job source.Job) step {
+	if passesIn := tr.timeline.passesIn([]source.Job{job}); passesIn != "" {
+		return step{report.NoAction, job.Name + " passes again in " + passesIn + "."}
+	}
+	return step{report.Investigate, "Open the run of " + job.Name + ", for which no cause was found."}
+}
+
+// combine gives the most urgent advice of the steps, and their words in that order.
+func combine(steps []step) step {
+	urgency := []report.Advice{report.Revert, report.Investigate, report.Retry, report.NoAction}
+	slices.SortStableFunc(steps, func(a, b step) int {
+		return slices.Index(urgency, a.advice) - slices.Index(urgency, b.advice)
+	})
+	var texts []string
+	for _, s := range steps {
+		isOutweighed := s.advice == report.Retry && steps[0].advice != report.Retry
+		if !isOutweighed && len(texts) < maxSteps && !slices.Contains(texts, s.text) {
+			texts = append(texts, s.text)
+		}
+	}
+	return step{steps[0].advice, strings.Join(texts, " ")}
+}
+
+// adviseWithoutFailures is for a payload that no failed job blocks.
+func adviseWithoutFailures(r *source.Release) step {
+	switch r.Phase {
+	case source.PhaseAccepted:
+		return step{advice: report.NoAction}
+	case source.PhasePending:
+		return step{report.NoAction, "Ask again when the payload has been built and its jobs have run."}
+	case source.PhaseFailed:
+		return step{report.Investigate, "The payload could not be built. Its page links to the log of that."}
+	case source.PhaseRejected:
+		return step{report.Investigate, "No blocking job failed, so it was probably rejected by hand. Its page may say why."}
+	case "":
+		return step{report.Investigate, "Check the tag, or give the link of one of its runs."}
+	}
+	return step{report.NoAction, "No blocking job has failed so far."}
+}

@@ -1,0 +1,116 @@
+package suspect
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/prow-lookout/lookout/internal/base/jobname"
+)
+
+// componentEvidence compares what failed with what the pull request's repository builds.
+func (r *Ranker) componentEvidence(c *change, clues *clues) evidence {
+	built := append([]string{path.Base(c.Repo)}, c.Images...)
+	best := variantEvidence(c, clues)
+	for name, weight := range clues.components {
+		if slices.ContainsFunc(built, func(b string) bool { return bareName(b) == bareName(name) }) {
+			why := "it is in " + name + ", which the failure names"
+			best = stronger(best, evidence{points: sameComponent * weight, why: why})
+		}
+		best = stronger(best, r.ownerEvidence(built, r.ownerOf(name), name).times(weight))
+	}
+	for tag, weight := range clues.owners {
+		best = stronger(best, r.ownerEvidence(built, r.ownerOfTag(tag), "the failed test").times(weight))
+	}
+	for _, f := range clues.frames {
+		if f.inCrash && f.repo == c.Repo {
+			best = stronger(best, evidence{points: sameComponent * f.weight, why: "it is in the program that crashed"})
+		}
+	}
+	if clues.inInstall && slices.Contains(built, "installer") {
+		best = stronger(best, evidence{points: sameStage, why: "it is in the installer, and the install failed"})
+	}
+	return best
+}
+
+// bareName returns the part of a name that an operator shares with its namespaces, its image and its repository.
+func bareName(name string) string {
+	name = strings.TrimPrefix(strings.TrimPrefix(name, "cluster-"), "openshift-")
+	return strings.TrimSuffix(strings.TrimPrefix(name, "cluster-"), "-operator")
+}
+
+// ownerEvidence compares the owner of something that failed with the owners of what a repository builds.
+func (r *Ranker) ownerEvidence(built []string, owner, failed string) evidence {
+	var best evidence
+	for _, name := range built {
+		switch builder := r.ownerOf(name); {
+		case owner == "" || builder == "":
+		case strings.EqualFold(builder, owner):
+			return evidence{points: sameOwner, why: fmt.Sprintf("it is in %s, which owns %s", builder, failed)}
+		case strings.EqualFold(family(builder), family(owner)):
+			best = evidence{points: sameFamily, why: fmt.Sprintf("it is in %s, like %s", family(builder), failed)}
+		}
+	}
+	return best
+}
+
+// family returns the first part of a Jira component such as "Networking / router".
+func family(owner string) string {
+	first, _, _ := strings.Cut(owner, " / ")
+	return first
+}
+
+// ownerOf returns the owner of a name, or else that of its longest known part: aws-ebs-csi-driver is a csi-driver.
+func (r *Ranker) ownerOf(name string) string {
+	owner, known := r.owners[name]
+	parts := strings.Split(name, "-")
+	for size := len(parts); size > 0 && !known && owner == ""; size-- {
+		for start := 0; start+size <= len(parts) && owner == ""; start++ {
+			owner = r.catalogue.Owner(strings.Join(parts[start:start+size], "-"))
+		}
+	}
+	r.owners[name] = owner
+	return owner
+}
+
+// ownerOfTag returns the Jira component for a test's tag, which names a team or is a component itself.
+func (r *Ranker) ownerOfTag(tag string) string {
+	if team, ok := strings.CutPrefix(tag, "sig-"); ok {
+		return r.ownerOf(team)
+	}
+	if owner := r.catalogue.Owner(tag); owner != "" {
+		return owner
+	}
+	return tag
+}
+
+// variantOf returns the kind of cluster that a pull request is about, going by its repository and title.
+func variantOf(c *change) jobname.Variant {
+	return jobname.VariantOf(strings.Join(strings.FieldsFunc(path.Base(c.Repo)+" "+c.Title, isSeparator), "-"))
+}
+
+func isSeparator(r rune) bool { return r > 'z' || (!isLetter(byte(r)) && !isDigit(byte(r))) }
+
+// variantEvidence is for a pull request about the one special topology, or the one platform, of all the failed jobs.
+func variantEvidence(c *change, clues *clues) evidence {
+	about := variantOf(c)
+	allHave := func(value string, field func(jobname.Variant) string) bool {
+		return value != "" && !slices.ContainsFunc(clues.variants, func(v jobname.Variant) bool { return field(v) != value })
+	}
+	const why = "it is about %s, and only such jobs show this"
+	if about.Topology != "HA" && allHave(about.Topology, func(v jobname.Variant) string { return v.Topology }) {
+		return evidence{points: sameVariant, why: fmt.Sprintf(why, about.Topology)}
+	}
+	if allHave(about.Platform, func(v jobname.Variant) string { return v.Platform }) {
+		return evidence{points: sameVariant / 2, why: fmt.Sprintf(why, about.Platform)}
+	}
+	return evidence{}
+}
+
+// isForOtherPlatform reports whether a pull request is about one platform, and the failed jobs ran on others.
+func isForOtherPlatform(c *change, clues *clues) bool {
+	platform := variantOf(c).Platform
+	couldRunIt := func(v jobname.Variant) bool { return v.Platform == "" || v.Platform == platform }
+	return platform != "" && platform != "kind" && !slices.ContainsFunc(clues.variants, couldRunIt)
+}
