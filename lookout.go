@@ -32,6 +32,8 @@ type Options struct {
 	Offline bool
 	// Explain fills in each report's Ranking, which shows why the causes are in their order.
 	Explain bool
+	// Unfinished triages a run that has not ended, from what its steps have uploaded. It is not recorded.
+	Unfinished bool
 }
 
 // A Lookout triages failures, and records the runs that it triages. It is safe for concurrent use.
@@ -58,7 +60,10 @@ func Open(ctx context.Context, opts Options) (*Lookout, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, err := New(pipeline.Deps{Config: cfg, Signatures: library, DB: db, Offline: opts.Offline, Explain: opts.Explain})
+	l, err := New(pipeline.Deps{
+		Config: cfg, Signatures: library, DB: db,
+		Offline: opts.Offline, Explain: opts.Explain, Unfinished: opts.Unfinished,
+	})
 	if err != nil {
 		_ = db.Close() // nothing was written
 		return nil, err

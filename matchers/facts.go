@@ -141,7 +141,7 @@ func (f *Facts) FailedSteps() []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	var names []string
-	for _, s := range failedSteps(f.files) {
+	for _, s := range f.failedSteps() {
 		if len(names) == 0 || !s.isFollowOnFailure() {
 			names = append(names, s.name)
 		}

@@ -40,7 +40,7 @@ func (f *Facts) Explain(passing ...*Baseline) *report.Report {
 	for _, b := range passing {
 		a.passing = append(a.passing, &b.counts)
 	}
-	if steps := failedSteps(f.files); len(steps) > 0 {
+	if steps := f.failedSteps(); len(steps) > 0 {
 		a.first = steps[0]
 	}
 	a.tests = collectTests(f.files, a.first)

@@ -43,9 +43,25 @@ func stepOf(name string) (target, step string) {
 	return "", ""
 }
 
-// failedSteps returns the steps that failed. The first is the one that failed
+// failedSteps returns the steps that ci-operator reports as failed. Before it has reported,
+// that is the step which the run's metadata names, if any.
+func (f *Facts) failedSteps() []step {
+	steps := reportedSteps(f.files)
+	if len(steps) > 0 || f.run == nil || f.run.Result != report.Pending || f.run.FailedStep == "" {
+		return steps
+	}
+	s := step{name: f.run.FailedStep, blamed: true}
+	for _, file := range f.files {
+		if target, name := stepOf(file.path); name == s.name {
+			s.pod = target + "-" + name
+		}
+	}
+	return []step{s}
+}
+
+// reportedSteps returns the steps that failed. The first is the one that failed
 // earliest and not because of another. ci-operator's JUnit lists them by name, and its log by the time they ended.
-func failedSteps(files []*file) []step {
+func reportedSteps(files []*file) []step {
 	var all account.Steps
 	for _, f := range slices.Backward(files) { // the log comes last by name, and knows the times
 		if target, _ := stepOf(f.path); target != "" {

@@ -43,28 +43,31 @@ same, and the exit status is 1.`,
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, inputs []string) error {
-			if format.Format == formatHTML && len(inputs) > 1 {
-				return usagef("--format html writes one page, so give it one input")
+			if isPage(format.Format) && len(inputs) > 1 {
+				return usagef("--format %s writes one page, so give it one input", format.Format)
 			}
 			return a.triage(cmd, inputs, format.Format)
 		},
 	}
-	cmd.Flags().Var(&format, "format", "text, json (one report a line), markdown, slack, jira or html")
+	cmd.Flags().Var(&format, "format", "text, json (one report a line), markdown, slack, jira, html or spyglass")
 	cmd.Flags().BoolVar(&a.Explain, "explain", false,
 		"show how the possible causes rank, and why a signature that matched is not the cause")
+	cmd.Flags().BoolVar(&a.Unfinished, "unfinished", false,
+		"read a run that has not ended, as its own post step must, if one of its steps has failed")
 	return cmd
 }
 
-const formatHTML render.Format = "html"
+// isPage reports whether a format is the page that the web shows, by itself or for Prow's Spyglass.
+func isPage(f render.Format) bool { return f == "html" || f == "spyglass" }
 
-// A triageFormat is any format of render, or the page that the web shows.
+// A triageFormat is any format of render, or a page.
 type triageFormat struct{ render.Format }
 
 func (f *triageFormat) Set(name string) error {
-	if render.Format(name) == formatHTML {
-		f.Format = formatHTML
+	if isPage(render.Format(name)) {
+		f.Format = render.Format(name)
 	} else if f.Format.Set(name) != nil {
-		return errors.New("use text, json, markdown, slack, jira or html")
+		return errors.New("use text, json, markdown, slack, jira, html or spyglass")
 	}
 	return nil
 }

@@ -171,7 +171,7 @@ func (a *Artifacts) unfinishedSteps(ctx context.Context) []string {
 	logs := a.where(func(name string) bool {
 		return strings.HasPrefix(name, "artifacts/") && path.Base(name) == BuildLog && strings.Count(name, "/") <= 3
 	})
-	folders := make([]string, min(len(logs), 100))
+	folders := make([]string, min(len(logs), maxStepResults))
 	var g errgroup.Group
 	g.SetLimit(a.run.results.storage.cfg.Parallel)
 	for i := range folders {

@@ -54,6 +54,8 @@ type Deps struct {
 	Offline bool
 	// Explain gives every report its Ranking.
 	Explain bool
+	// Unfinished has a run that has not ended read as far as it has been uploaded.
+	Unfinished bool
 }
 
 // A Pipeline triages inputs. It is safe for concurrent use, and simultaneous

@@ -132,10 +132,14 @@ func (p *Pipeline) readRun(
 	began := time.Now()
 	ctx, cancel := p.withDeadline(ctx, opts)
 	defer cancel()
+	known, err := p.describe(ctx, run)
+	if err != nil {
+		return result, false, err
+	}
 	reading := &runReading{
 		Pipeline: p, run: run, catalogue: c, progress: status,
 		source:     &meteredRun{run: run},
-		collection: p.collect(c, new(run.Run)),
+		collection: p.collect(c, known),
 		awaited:    opts.Partial != nil || (run.Remote() && !opts.RecordOnly),
 	}
 	if result.report, err = reading.read(ctx); err != nil {
@@ -216,6 +220,7 @@ func (rr *runReading) readOutline(ctx context.Context) (*prow.Artifacts, error) 
 	wg.Wait()
 
 	switch missing := errors.Is(logErr, fs.ErrNotExist); {
+	case missing && rr.readsUnfinished(rr.run): // the log comes when the run ends
 	case missing && mayStillUpload(rr.run):
 		return nil, unfinished(rr.run)
 	case missing:

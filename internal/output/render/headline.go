@@ -36,7 +36,7 @@ func runHeadline(run *report.Run, verdict report.Verdict) []Span {
 	case run.Result == report.Success:
 		spans = append(spans, Span{Text: "passed", Style: Good})
 	case run.Result == report.Pending:
-		return append(spans, Bold("has not finished"))
+		return append(spans, unfinished(run)...)
 	case run.Result == report.Aborted:
 		spans = append(spans, Bold("was aborted"))
 	case run.Result == report.Errored:
@@ -64,6 +64,14 @@ func runHeadline(run *report.Run, verdict report.Verdict) []Span {
 		spans = append(spans, Plain(" "+strings.Join(clauses, ", ")))
 	}
 	return spans
+}
+
+// unfinished says how far a run that has not ended has got.
+func unfinished(run *report.Run) []Span {
+	if run.FailedStep == "" {
+		return []Span{Bold("has not finished")}
+	}
+	return []Span{{Text: "failed", Style: Bad}, Plainf(" in step %s, and has not finished", Clip(run.FailedStep, 100))}
 }
 
 // runContext returns what a job's name does not say about its run, to follow that name.
