@@ -72,6 +72,7 @@ func rootCommand(a *app) *cobra.Command {
 	root.AddCommand(
 		triageCommand(a), grepCommand(a), bugsCommand(a), signaturesCommand(a),
 		digestCommand(a), backfillCommand(a), forgetCommand(a),
+		mcpCommand(a),
 		serveCommand(a), jobsCommand(a), doctorCommand(a), dbCommand(a), versionCommand(), completionCommand(),
 	)
 	return root

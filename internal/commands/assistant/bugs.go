@@ -1,0 +1,78 @@
+package assistant
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/prow-lookout/lookout/internal/bugs"
+	"github.com/prow-lookout/lookout/internal/input"
+	"github.com/prow-lookout/lookout/internal/output/render"
+	"github.com/prow-lookout/lookout/report"
+)
+
+func similarBugsTool() *mcp.Tool {
+	return &mcp.Tool{
+		Name:  "similar_bugs",
+		Title: "Find similar bugs",
+		Description: "List the indexed bugs that are nearest to a bug, an error or some words, open or closed. " +
+			"Each says why it is listed. Only one that is marked \"same cause\" is known to be a duplicate.",
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
+	}
+}
+
+type similarBugsArgs struct {
+	Input string `json:"input" jsonschema:"A bug's key or link, an error, or a few words."`
+}
+
+const maxBugs = 8
+
+func (t tools) similarBugs(ctx context.Context, _ *mcp.CallToolRequest, args similarBugsArgs) (string, error) {
+	text := strings.TrimSpace(args.Input)
+	if text == "" {
+		return "", errors.New("input is empty: give a bug's key, an error or a few words")
+	}
+	found, err := t.findBugs(ctx, text, maxBugs+1)
+	if err != nil {
+		return "", err
+	}
+	remarks, err := t.lookout.Pipeline().Bugs.Remarks(ctx)
+	if err != nil {
+		return "", err
+	}
+	var doc render.Doc
+	switch {
+	case len(found) == 0:
+		doc.Add(render.Sentence, render.Plain("No bug in the index is like it."))
+	case len(found) > maxBugs:
+		doc.Add(render.Sentence, render.Plainf("The %d nearest bugs, best first. The others are left out.", maxBugs))
+	default:
+		doc.Add(render.Sentence, render.Plain("The nearest bugs, best first."))
+	}
+	for bug := range slices.Chunk(found[:min(len(found), maxBugs)], 1) {
+		// The entry starts with the bug's id alone, and render.Bugs adds its status and relation.
+		entry := render.PriorBugs(&report.Report{Bugs: bug})[1]
+		doc.Add(render.Item, append(render.Bugs(bug, 1), entry.Spans[1:]...)...)
+	}
+	for _, remark := range remarks {
+		doc.Add(render.Aside, render.Plain("Note: "+remark))
+	}
+	return fit(doc), nil
+}
+
+// findBugs is `bugs similar` for a text that names a bug, and `bugs search` for any other.
+func (t tools) findBugs(ctx context.Context, text string, limit int) ([]report.Bug, error) {
+	index := t.lookout.Pipeline().Bugs
+	if !input.IsReference(text) {
+		return index.Search(ctx, text, limit, t.clearance)
+	}
+	found, err := index.Similar(ctx, input.BugID(text), bugs.SimilarOptions{Limit: limit, Clearance: t.clearance})
+	if errors.Is(err, bugs.ErrNotFound) {
+		return nil, fmt.Errorf("%w; the triage tool fetches a bug or a run, and lists its prior bugs", err)
+	}
+	return found, err
+}
