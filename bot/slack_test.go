@@ -95,6 +95,7 @@ func TestWhatCanBeAsked(t *testing.T) {
 			},
 			{slacktest.Message{Channel: channel, Text: mention + "search static pod never shows up"}, "DEMO-12"},
 			{slacktest.Message{Channel: channel, Text: mention + "search zebra"}, "No bug matches"},
+			{slacktest.Message{Channel: channel, Text: mention + "search wrong disk size"}, "No bug matches"},
 			{slacktest.Message{Channel: channel, Text: mention + "digest ("}, "I cannot make that digest"},
 			{slacktest.Message{Channel: channel, Text: mention}, "Mention me"},
 			{slacktest.Message{Channel: channel, Text: mention + "Help!"}, "Mention me"},

@@ -19,6 +19,8 @@ import (
 type bugListing struct {
 	limit  int
 	format string
+	// none is the text for an empty list. It has a %s for the query.
+	none string
 }
 
 func (l *bugListing) addFlags(cmd *cobra.Command) {
@@ -44,7 +46,7 @@ func (l *bugListing) print(out io.Writer, query string, found []report.Bug) erro
 	}
 	var d render.Doc
 	if len(found) == 0 {
-		d.Add(render.Sentence, render.Plainf("No bug in the index is like %s.", query))
+		d.Add(render.Sentence, render.Plainf(l.none, query))
 	} else {
 		d.Add(render.Heading, render.Plainf("Bugs like %s", query))
 	}
@@ -64,7 +66,7 @@ func printIndexRemarks(cmd *cobra.Command, index *bugs.Index) error {
 }
 
 func bugsSimilarCommand(a *app) *cobra.Command {
-	var listing bugListing
+	listing := bugListing{none: "No bug in the index is like %s."}
 	var asFiled bool
 	cmd := &cobra.Command{
 		Use:     "similar ID…|-",
@@ -106,7 +108,7 @@ func bugsSimilarCommand(a *app) *cobra.Command {
 }
 
 func bugsSearchCommand(a *app) *cobra.Command {
-	var listing bugListing
+	listing := bugListing{none: "No bug matches “%s” well. Try fewer words, or the error's own."}
 	cmd := &cobra.Command{
 		Use:     "search TEXT…",
 		Short:   "List the bugs that best match some words or an error",
@@ -114,7 +116,11 @@ func bugsSearchCommand(a *app) *cobra.Command {
 		Args:    cobra.MinimumNArgs(1),
 		RunE: a.withPipeline(func(cmd *cobra.Command, p *pipeline.Pipeline, words []string) error {
 			text := strings.Join(words, " ")
-			found, err := p.Bugs.Search(cmd.Context(), text, listing.limit, terminalClearance(p.Config))
+			search := p.Bugs.GoodMatches
+			if listing.format == "json" { // scripts get the nearest bugs, and judge them themselves
+				search = p.Bugs.Search
+			}
+			found, err := search(cmd.Context(), text, listing.limit, terminalClearance(p.Config))
 			if err != nil {
 				return err
 			}

@@ -43,6 +43,8 @@ type query struct {
 	payload  payload
 	// listNearest asks for the nearest bugs, even if they are too far to show in a report.
 	listNearest bool
+	// minCoverage leaves out those of the nearest bugs that have a smaller share of the text.
+	minCoverage float64
 	limit       int
 }
 
@@ -174,15 +176,28 @@ func (ix *Index) Known(ctx context.Context, causes []report.Cause, c report.Clea
 	return known, err
 }
 
-// Search returns the bugs that best match some words or a pasted error.
+// Search returns the bugs that best match some words or a pasted error, however poor the best match is.
 func (ix *Index) Search(ctx context.Context, text string, limit int, c report.Clearance) ([]report.Bug, error) {
+	return ix.searchText(ctx, text, &query{limit: limit}, c)
+}
+
+// goodCoverage is the share of a search's words that a good match has, with rare words counting most.
+const goodCoverage = 0.7
+
+// GoodMatches is Search without the bugs that share only a small part of the text.
+func (ix *Index) GoodMatches(ctx context.Context, text string, limit int, c report.Clearance) ([]report.Bug, error) {
+	return ix.searchText(ctx, text, &query{limit: limit, minCoverage: goodCoverage}, c)
+}
+
+// searchText completes q with a text, and answers it.
+func (ix *Index) searchText(ctx context.Context, text string, q *query, c report.Clearance) ([]report.Bug, error) {
 	if b, err := ix.Get(ctx, text, c); err == nil {
 		b.Relation = report.Similar
 		b.Why = "has this id"
 		return []report.Bug{b}, nil
 	}
 	text = redacted(&tracker.Bug{Body: strings.TrimSpace(text)}).Body
-	q := &query{when: ix.now(), listNearest: true, limit: limit}
+	q.when, q.listNearest = ix.now(), true
 	q.causes = specific(matchers.Findings(ix.library.Catalogue(), text))
 	q.text.Title, q.text.Body, _ = strings.Cut(text, "\n")
 	return ix.find(ctx, q, c, time.Time{})

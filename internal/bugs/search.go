@@ -347,6 +347,7 @@ func (s *search) compareTexts(matches []rank.Match, n int) {
 		switch {
 		case i == 0 && s.byPerson && s.model.DuplicateMargin(matches) > 0 && !s.contradicts(b):
 			s.add(m.ID, matchDuplicateText, "far the closest text; "+why)
+		case m.Coverage < s.minCoverage: // too little of the text
 		case s.isSimilar(m):
 			s.add(m.ID, matchSimilarText, why)
 		case s.listNearest && (!s.byPerson || max(m.TitleOverlap(), m.TextOverlap()) >= 0.1):

@@ -49,7 +49,7 @@ func (a *App) search(ctx context.Context, m message, words string) error {
 	if words == "" {
 		return a.offerHelp(ctx, m, "Say what to search for.")
 	}
-	found, err := a.Bugs.Search(ctx, words, searchResults, a.clearance(m.replyTarget))
+	found, err := a.Bugs.GoodMatches(ctx, words, searchResults, a.clearance(m.replyTarget))
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (a *App) search(ctx context.Context, m message, words string) error {
 		d = sentence(render.Plain("My bug index is empty. " +
 			"An operator fills it by configuring a tracker, or with lookout bugs import."))
 	} else if len(found) == 0 {
-		d = sentence(render.Plainf("No bug matches “%s”.", words))
+		d = sentence(render.Plainf("No bug matches “%s” well. Try fewer words, or the error's own.", words))
 	}
 	for _, b := range found {
 		d.Add(render.Item, describeBug(b)...)

@@ -62,6 +62,9 @@ func (p *queryProfile) compare(q *Query, d *Document, bug candidate, bestBM25 fl
 		}
 	}
 	m.Shared = rarest(shared)
+	if c.queryInBug.whole > 0 {
+		m.Coverage = c.queryInBug.part / c.queryInBug.whole
+	}
 
 	m.Features = c.finish()
 	f := &m.Features

@@ -51,6 +51,9 @@ type Match struct {
 	Shared []string
 	// Distinctive says that one of them is in few other bugs.
 	Distinctive bool
+	// Coverage is TextOverlap without its damping of short queries: it is 1 if the bug has all
+	// the query's words, however common. It plays no part in Score.
+	Coverage float64
 }
 
 // TitleOverlap is the share, from 0 to 1, of the query's title that the bug has
