@@ -74,7 +74,7 @@ func (b newBug) text(size bugSize) render.Doc {
 		d = append(d, render.Evidence(e))
 	}
 	if b.Seen != nil {
-		d.Add(render.Sentence, render.Plain(b.sightings()))
+		d.Add(render.Sentence, render.Plain(sightings(b.Seen, b.origin)))
 	}
 	if others := first(b.others, size.runs); len(others) > 0 {
 		d.Add(render.Sentence, render.Plain("Other runs:"))
@@ -100,24 +100,6 @@ func describeRun(run *report.Run) (d render.Doc) {
 		d.Add(render.Sentence, render.Plain("Failed step: "+run.FailedStep))
 	}
 	return d
-}
-
-// sightings says how often the cause was recorded, and since when. Seen must be set.
-func (b newBug) sightings() string {
-	const date = "2 Jan 2006"
-	s := b.Seen
-	text := "Recorded in " + render.Count(s.Runs, "run") + " of " + render.Count(s.Jobs, "job")
-	if s.Concentration != "" {
-		text += " (" + s.Concentration + ")"
-	}
-	text += ", first on " + s.First.UTC().Format(date)
-	if b.origin.Payload != "" {
-		text += " in " + b.origin.Payload
-	}
-	if s.Runs > 1 {
-		text += ", last on " + s.Last.UTC().Format(date)
-	}
-	return text + "."
 }
 
 func first[T any](s []T, n int) []T { return s[:min(len(s), n)] }

@@ -48,6 +48,8 @@ func (a *App) handleMessage(ctx context.Context, req queue.Request[message]) (er
 	}
 	word, rest := m.command()
 	switch {
+	case a.isFollowUp(m):
+		return a.handleFollowUp(ctx, m)
 	case word == "search":
 		return a.search(ctx, m, rest)
 	case word == "digest":

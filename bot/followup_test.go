@@ -1,0 +1,65 @@
+package bot_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/prow-lookout/lookout/internal/base/config"
+	"github.com/prow-lookout/lookout/internal/testing/slacktest"
+)
+
+// followUp mentions the bot in a thread, and returns what its one new post there shows.
+func (w *world) followUp(parent slacktest.Message, text string) string {
+	w.t.Helper()
+	w.idle()
+	before := len(w.slack.Replies(parent))
+	w.slack.Say(slacktest.Message{Channel: parent.Channel, Thread: parent.TS, User: person, Text: mention + text})
+	return w.replies(parent, before+1)[before].Shown()
+}
+
+func TestAFollowUpGetsItsPartOfTheAnswer(t *testing.T) {
+	scenario(t, func(t *testing.T, w *world) {
+		w.knowBugs()
+		w.slack.LiftRateLimits()
+		w.start()
+		release := w.gcs.Hold("build-log.txt")
+		question := w.ask(w.run("FAILURE", staticPod))
+		w.awaitReply(question, "Looking at")
+		w.slack.Say(slacktest.Message{Channel: channel, Thread: question.TS, User: person, Text: mention + "any news?"})
+		w.awaitReply(question, "still working")
+		release()
+
+		contains(t, w.followUp(question, "seen before?"), "No other run", "DEMO-12")
+		w.reply(w.ask(w.run("FAILURE", staticPod)))
+		for text, want := range map[string]string{
+			"have we seen this before": "Recorded in 2 runs of 1 job",
+			"retry?":                   "Nothing suggests that a retry will help",
+			"Which PR broke it?":       "no evidence against any pull request",
+			"can you fix it?":          "I cannot answer that",
+		} {
+			got := w.followUp(question, text)
+			contains(t, got, want)
+			lacks(t, got, staticPodCause)
+			t.Log(got)
+		}
+		if got := w.followUp(question, "so,\nwhat do\nyou think"); strings.Contains(got, "\n") {
+			t.Errorf("more than one line:\n%s", got)
+		}
+		contains(t, w.followUp(question, w.run("FAILURE", leaseFailure)), "[Wrong]")
+		contains(t, w.followUp(question, "should I rerun it?"), "A retry should help")
+	})
+}
+
+const leaseFailure = `failed to acquire lease for "aws-quota-slice": resources not found`
+
+func TestAFollowUpUnderARoutesPost(t *testing.T) {
+	scenario(t, func(t *testing.T, w *world) {
+		w.opts.Config.Prow.Routes = []config.Route{{Jobs: "^" + job + "$", Channel: watched}}
+		w.start()
+		w.notify(w.run("FAILURE", staticPod))
+		post := w.postsIn(watched)[0]
+		contains(t, w.followUp(post, "is this new?"), "No other run")
+		w.correct(post, ownWords, "a slow disk")
+		contains(t, w.postsIn(watched)[0].Shown(), "Corrected by", "a slow disk")
+	})
+}
