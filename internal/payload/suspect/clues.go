@@ -88,7 +88,9 @@ func (c *clues) addCause(cause report.Cause, weight float64) {
 		}
 	}
 	// The title of a signature is mostly Lookout's own words, but may name a binary or a function.
-	c.addNames(cause.Title, weight)
+	if cause.Correction == nil || cause.Correction.Chosen != "" { // a person's own words are not evidence
+		c.addNames(cause.Title, weight)
+	}
 	isCrash := slices.ContainsFunc(cause.Evidence, func(e report.Evidence) bool { return crash.MatchString(e.Text) })
 	for _, e := range cause.Evidence {
 		c.addMessage(e.Text, weight)
