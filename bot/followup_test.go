@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/prow-lookout/lookout/internal/base/config"
+	"github.com/prow-lookout/lookout/internal/testing/releasetest"
 	"github.com/prow-lookout/lookout/internal/testing/slacktest"
 )
 
@@ -40,7 +41,6 @@ func TestAFollowUpGetsItsPartOfTheAnswer(t *testing.T) {
 			got := w.followUp(question, text)
 			contains(t, got, want)
 			lacks(t, got, staticPodCause)
-			t.Log(got)
 		}
 		if got := w.followUp(question, "so,\nwhat do\nyou think"); strings.Contains(got, "\n") {
 			t.Errorf("more than one line:\n%s", got)
@@ -61,5 +61,39 @@ func TestAFollowUpUnderARoutesPost(t *testing.T) {
 		contains(t, w.followUp(post, "is this new?"), "No other run")
 		w.correct(post, ownWords, "a slow disk")
 		contains(t, w.postsIn(watched)[0].Shown(), "Corrected by", "a slow disk")
+	})
+}
+
+func TestAFollowUpAboutAPayload(t *testing.T) {
+	scenario(t, func(t *testing.T, w *world) {
+		const good, bad = "4.22.0-0.nightly-2026-03-19-053450", "4.22.0-0.nightly-2026-03-20-053450"
+		guilty := releasetest.Pull{
+			Repo: "openshift/widgets", Number: 7, Title: "Check flanges", Image: "widgets",
+			Files: map[string]string{
+				"pkg/flange.go": releasetest.Adds("check", 10, `return errors.New("the sprocket registry rejected the flange")`),
+			},
+		}
+		failed := releasetest.Failed(strings.Trim(w.run("FAILURE", novel), "<>"))
+		passed := releasetest.Passed()
+		releasetest.New(t,
+			releasetest.Payload{Tag: good, Phase: "Accepted", Blocking: map[string]releasetest.Job{"aws": passed}},
+			releasetest.Payload{
+				Tag: bad, Phase: "Rejected", Blocking: map[string]releasetest.Job{"aws": failed},
+				Pulls: []releasetest.Pull{guilty},
+			},
+		).Configure(w.opts.Config)
+		w.slack.LiftRateLimits()
+		w.start()
+		question := w.ask(bad)
+		w.reply(question, "was rejected")
+		for text, want := range map[string]string{
+			"which PR?":    guilty.URL(),
+			"retry?":       "I do not advise a retry",
+			"seen before?": "New in this payload",
+		} {
+			got := w.followUp(question, text)
+			contains(t, got, want)
+			lacks(t, got, "was rejected")
+		}
 	})
 }

@@ -104,6 +104,9 @@ func (a *App) answerFollowUp(ctx context.Context, m message, r *report.Report) (
 			return nil, err
 		}
 		if asks(asksWhichPR) {
+			if len(part.Suspects) == 0 { // a route's post, or an answer since corrected, was made without them
+				a.Lookout.Pipeline().FillSuspects(ctx, part, audience)
+			}
 			d = append(d, whichPR(part, past.change)...)
 		}
 		if asks(asksRetry) {

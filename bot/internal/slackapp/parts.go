@@ -42,7 +42,7 @@ func sightings(s *report.Seen, origin history.Origin) string {
 	if origin.Payload != "" {
 		text += " in " + origin.Payload
 	}
-	if s.Runs > 1 {
+	if s.Last.UTC().Format(date) != s.First.UTC().Format(date) {
 		text += ", last on " + s.Last.UTC().Format(date)
 	}
 	return text + "."
@@ -112,7 +112,7 @@ func payloadAges(p *report.Payload) (d render.Doc) {
 // shouldRetry answers "retry?".
 func shouldRetry(r *report.Report) render.Doc {
 	if p := r.Payload; p != nil {
-		return sentence(render.Bold(render.AdviceLabel(p.Advice)+":"), render.Plain(" "+p.Next))
+		return payloadAdvice(p)
 	}
 	top := r.Top()
 	switch {
@@ -129,6 +129,14 @@ func shouldRetry(r *report.Report) render.Doc {
 	if s := r.Seen; s != nil && s.Runs > 1 {
 		d.Add(render.Sentence, render.Plainf("%s have failed in this way.", render.Count(s.Runs, "recorded run")))
 	}
+	return d
+}
+
+func payloadAdvice(p *report.Payload) (d render.Doc) {
+	if p.Advice == report.Revert || p.Advice == report.Investigate {
+		d.Add(render.Sentence, render.Plain("I do not advise a retry."))
+	}
+	d.Add(render.Sentence, render.Bold(render.AdviceLabel(p.Advice)+":"), render.Plain(" "+p.Next))
 	return d
 }
 
