@@ -20,10 +20,10 @@ const (
 	twoFailures = "0/6 nodes are available: 6 Insufficient cpu.\n" + staticPod
 )
 
-// correct presses Wrong under an answer, and submits the form.
-func (w *world) correct(answer slacktest.Message, input, value string) {
+// correct presses Wrong under an answer, and submits the form with some words.
+func (w *world) correct(answer slacktest.Message, words string) {
 	w.t.Helper()
-	w.slack.Send(w.slack.Submit(w.form(answer, "Wrong"), person, map[string][]string{input: {value}}))
+	w.slack.Send(w.slack.Submit(w.form(answer, "Wrong"), person, map[string][]string{ownWords: {words}}))
 }
 
 func TestACorrectionHoldsEverywhereUntilItIsUndone(t *testing.T) {
@@ -33,7 +33,7 @@ func TestACorrectionHoldsEverywhereUntilItIsUndone(t *testing.T) {
 		w.slack.LiftRateLimits()
 		w.start()
 		first := w.ask(w.run("FAILURE", staticPod))
-		w.correct(w.reply(first, "(high)", "DEMO-12"), ownWords, words)
+		w.correct(w.reply(first, "(high)", "DEMO-12"), words)
 		edited := w.reply(first, "Corrected by u0ann", words, "not evidence", "Lookout had said: "+staticPodCause)
 		lacks(t, edited.Shown(), "high", "Likely cause", "DEMO-12", "Owner", "[Right]")
 
@@ -101,7 +101,7 @@ func TestAPersonsWordsStayTextAndKeepTheirRestriction(t *testing.T) {
 		w.slack.LiftRateLimits()
 		w.start()
 		private := w.ask("<gs://" + bucket + "/logs/" + job + "/1>")
-		w.correct(w.reply(private), ownWords, "the Initech cluster")
+		w.correct(w.reply(private), "the Initech cluster")
 		w.reply(private, "Initech")
 
 		link := w.run("FAILURE", staticPod)
@@ -114,7 +114,7 @@ func TestAPersonsWordsStayTextAndKeepTheirRestriction(t *testing.T) {
 		lacks(t, page, "Initech")
 
 		plants := redacttest.Plants(1)[:1]
-		w.correct(w.reply(public), ownWords, "<!channel> <script>x</script> "+plants[0].Text)
+		w.correct(w.reply(public), "<!channel> <script>x</script> "+plants[0].Text)
 		answer := w.reply(public, "&lt;!channel&gt;")
 		_, page = get(w.pages + "/runs/" + job + "/1001")
 		contains(t, page, "&lt;script&gt;")

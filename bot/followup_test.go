@@ -59,7 +59,7 @@ func TestAFollowUpUnderARoutesPost(t *testing.T) {
 		w.notify(w.run("FAILURE", staticPod))
 		post := w.postsIn(watched)[0]
 		contains(t, w.followUp(post, "is this new?"), "No other run")
-		w.correct(post, ownWords, "a slow disk")
+		w.correct(post, "a slow disk")
 		contains(t, w.postsIn(watched)[0].Shown(), "Corrected by", "a slow disk")
 	})
 }
