@@ -179,17 +179,3 @@ func (c *counter) Read(p []byte) (int, error) {
 	c.n += int64(n)
 	return n, err
 }
-
-// A Baseline is what one passing run printed. The zero value is ready, and it
-// is safe for concurrent use.
-type Baseline struct {
-	mu     sync.Mutex
-	counts descend.LineCounts
-}
-
-// Add reads one inflated file of the passing run.
-func (b *Baseline) Add(_ string, r io.Reader) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.counts.Read(r)
-}

@@ -44,6 +44,7 @@ func (f *Facts) Explain(passing ...*Baseline) *report.Report {
 		a.first = steps[0]
 	}
 	a.tests = collectTests(f.files, a.first)
+	a.tests.compare(passing)
 
 	r := f.emptyReport()
 	r.FlakyTests = a.tests.flaky

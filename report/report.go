@@ -45,6 +45,10 @@ type Report struct {
 	Bugs        []Bug   `json:"bugs"`
 	// Seen is how often recorded runs show the first cause.
 	Seen *Seen `json:"seen,omitempty"`
+	// SeenText is set for a paste or a bug without Seen, if recorded runs hold its text.
+	SeenText *SeenText `json:"seen_text,omitempty"`
+	// NamedTests are the tests that a paste or a bug only names, and that failed in recorded runs.
+	NamedTests []Test `json:"named_tests,omitempty"`
 	// Suspects are the pull requests that may have brought a run's first cause into its payload.
 	Suspects []Suspect `json:"suspects,omitempty"`
 	// ErrorLines are some lines of a run's failed step that read as errors, treated like quotes.
@@ -104,6 +108,10 @@ type Test struct {
 	Message string `json:"message,omitempty"`
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`
+	// History is set for the first few failed tests, if other recorded runs say something of them.
+	History *TestHistory `json:"history,omitempty"`
+	// InPassingRuns is set for a failed test if the JUnit files of passing runs were read.
+	InPassingRuns *PassingRuns `json:"in_passing_runs,omitempty"`
 }
 
 // Read counts what was looked at. Bytes are counted after inflating.

@@ -71,7 +71,7 @@ func rootCommand(a *app) *cobra.Command {
 	flags.BoolVar(&a.Offline, "offline", false, "contact no service; list each link as unread")
 	root.AddCommand(
 		triageCommand(a), grepCommand(a), bugsCommand(a), signaturesCommand(a),
-		digestCommand(a), backfillCommand(a), forgetCommand(a),
+		digestCommand(a), seenCommand(a), backfillCommand(a), forgetCommand(a),
 		mcpCommand(a),
 		serveCommand(a), jobsCommand(a), doctorCommand(a), dbCommand(a), versionCommand(), completionCommand(),
 	)

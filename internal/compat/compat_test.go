@@ -156,6 +156,8 @@ func checkWhole(t *testing.T, dir string, db *store.DB) {
 		t.Errorf("a search found %v, %v", found, err)
 	}
 
+	w.checkSearch(t)
+
 	// What people said must hold for the cause as this version names it.
 	cause := w.triage(t)
 	must(t, w.history.Regroup(ctx))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -23,6 +24,8 @@ const (
 	// Passing runs are looked for among the last maxSiblings, siblingBatch at a time.
 	maxSiblings  = 24
 	siblingBatch = 6
+	// maxBaselineResults bounds the JUnit files that are read of one passing run.
+	maxBaselineResults = 12
 	// baselineTimeout is how long a finished triage waits for its baselines.
 	baselineTimeout = 15 * time.Second
 )
@@ -31,10 +34,48 @@ const (
 // error.
 type awaitBaselines func() (baselines []*matchers.Baseline, outage error)
 
-// startBaselines starts to read what the last passing runs of a job printed in
-// their build log and the given steps.
+// baselineParts say which files of a passing run are read besides its build log.
+type baselineParts struct {
+	// steps are those whose logs are read.
+	steps []string
+	// resultFolders hold the JUnit files that are read. The files' own names may differ from run to run.
+	resultFolders []string
+}
+
+// baselineOf returns the parts to compare with a run's failed steps, and with its JUnit files that hold failed tests.
+func baselineOf(failedSteps, failedTestFiles []string) baselineParts {
+	parts := baselineParts{steps: failedSteps}
+	for _, file := range failedTestFiles {
+		parts.resultFolders = append(parts.resultFolders, path.Dir(file))
+	}
+	slices.Sort(parts.resultFolders)
+	parts.resultFolders = slices.Compact(parts.resultFolders)
+	return parts
+}
+
+// files returns the files of a passing run that belong to the parts.
+func (parts baselineParts) files(ctx context.Context, run *prow.Run) ([]string, error) {
+	names := []string{prow.BuildLog}
+	if len(parts.steps)+len(parts.resultFolders) == 0 {
+		return names, nil
+	}
+	artifacts, err := run.Artifacts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	plan := artifacts.Plan(ctx, nil) // of a passing run, this is its JUnit files
+	results := slices.DeleteFunc(slices.Concat(plan.First, plan.Later), func(name string) bool {
+		return !slices.Contains(parts.resultFolders, path.Dir(name))
+	})
+	if len(results) > maxBaselineResults {
+		results = nil // with only some of them, a test would seem not to have run
+	}
+	return slices.Concat(names, artifacts.StepLogs(parts.steps), results), nil
+}
+
+// startBaselines starts to read the given parts of the last passing runs of a job.
 func (p *Pipeline) startBaselines(
-	ctx context.Context, c *signatures.Catalogue, run *prow.Run, steps []string,
+	ctx context.Context, c *signatures.Catalogue, run *prow.Run, parts baselineParts,
 ) awaitBaselines {
 	ctx, cancel := context.WithCancel(ctx)
 	var (
@@ -48,7 +89,7 @@ func (p *Pipeline) startBaselines(
 		for i, earlier := range passing {
 			wg.Go(func() {
 				var err error
-				baselines[i], err = p.baseline(ctx, c, earlier, steps)
+				baselines[i], err = p.baseline(ctx, c, earlier, parts)
 				outage.note(err)
 			})
 		}
@@ -117,20 +158,16 @@ func (p *Pipeline) sibling(ctx context.Context, run *prow.Run, other ref.Run) (*
 	return p.siblings.do(ctx, other.String(), Options{}, open)
 }
 
-// baseline reads a passing run's logs. It fails unless all were read, because
+// baseline reads a passing run's files. It fails unless all were read, because
 // ordinary lines would look new when compared with half a log.
 func (p *Pipeline) baseline(
-	ctx context.Context, c *signatures.Catalogue, run *prow.Run, steps []string,
+	ctx context.Context, c *signatures.Catalogue, run *prow.Run, parts baselineParts,
 ) (*matchers.Baseline, error) {
-	key := strings.Join(append([]string{run.Location(), c.Version()}, steps...), " ")
+	key := strings.Join(slices.Concat([]string{run.Location(), c.Version()}, parts.steps, parts.resultFolders), " ")
 	read := func(ctx context.Context, _ *progress) (*matchers.Baseline, bool, error) {
-		names := []string{prow.BuildLog}
-		if len(steps) > 0 {
-			artifacts, err := run.Artifacts(ctx)
-			if err != nil {
-				return nil, false, err
-			}
-			names = append(names, artifacts.StepLogs(steps)...)
+		names, err := parts.files(ctx, run)
+		if err != nil {
+			return nil, false, err
 		}
 		b := new(matchers.Baseline)
 		files := p.unpacker(baselineSink{b})
@@ -148,7 +185,7 @@ func (p *Pipeline) baseline(
 type baselineSink struct{ *matchers.Baseline }
 
 func (s baselineSink) Add(name string, r io.Reader) {
-	_ = s.Baseline.Add(name, r) // r never fails, and a binary file just adds no lines
+	_ = s.Baseline.Add(name, r) // r never fails, and a damaged file just adds nothing
 }
 
 func (baselineSink) Unread(_, _ string) {}

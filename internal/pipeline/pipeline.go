@@ -169,6 +169,9 @@ func (p *Pipeline) annotate(ctx context.Context, r *report.Report, about bugs.Su
 	if p.History != nil {
 		remark(ctx, r, "corrections could not be looked up", p.History.Correct(ctx, r, opts.Clearance))
 	}
+	if p.History != nil {
+		remark(ctx, r, "the recorded runs could not be searched", p.compareWithHistory(ctx, r, about, opts.Clearance))
+	}
 	if p.Bugs != nil {
 		opts.reportProgress("looking for prior bugs")
 		remark(ctx, r, "prior bugs could not be looked up", p.Bugs.Annotate(ctx, r, about, opts.Clearance))

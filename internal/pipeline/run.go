@@ -186,7 +186,7 @@ func (rr *runReading) read(ctx context.Context) (*report.Report, error) {
 		early = rr.report()
 	}
 	rr.progress.update("reading what was gathered from the cluster", early)
-	passing := rr.startBaselines(ctx, rr.catalogue, rr.run, steps)
+	passing := rr.startBaselines(ctx, rr.catalogue, rr.run, baselineOf(steps, rr.FailedTestFiles()))
 	gathered := artifacts.Gathered(ctx)
 	rr.listUnread(gathered.Unread)
 	rr.fetchGathered(ctx, slices.Concat(plan.Later, gathered.Later), len(plan.Later))

@@ -245,7 +245,14 @@ func incomplete(r *report.Report) bool {
 // useful reports whether r tells the reporter something that they did not write.
 func useful(r *report.Report) bool {
 	isPrior := func(b report.Bug) bool { return b.Relation != report.Similar && b.Relation != report.Clone }
-	return hasUsefulCause(r) || slices.ContainsFunc(r.Bugs, isPrior) || slices.ContainsFunc(r.Linked, useful)
+	return hasUsefulCause(r) || isInRecordedRuns(r) ||
+		slices.ContainsFunc(r.Bugs, isPrior) || slices.ContainsFunc(r.Linked, useful)
+}
+
+// isInRecordedRuns reports whether recorded runs hold the text of an issue, or failed a test that it names.
+func isInRecordedRuns(r *report.Report) bool {
+	hasHistory := len(r.FailedTests) > 0 && r.FailedTests[0].History != nil
+	return hasHistory || len(r.NamedTests) > 0 || r.SeenText != nil
 }
 
 func hasUsefulCause(r *report.Report) bool {

@@ -24,6 +24,9 @@ func Report(
 	if err := runs.FillSeen(ctx, r, clearance); err != nil {
 		return nil, err
 	}
+	if err := runs.FillTests(ctx, r, clearance); err != nil {
+		return nil, err
+	}
 	if err := runs.Correct(ctx, r, clearance); err != nil {
 		return nil, err
 	}

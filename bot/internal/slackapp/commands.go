@@ -26,6 +26,8 @@ func help() render.Doc {
 	d.Add(render.Item, render.Plain("a pasted error, or an uploaded log or must-gather"))
 	d.Add(render.Item, render.Plain("nothing, in a thread: I read its first message"))
 	d.Add(render.Item, render.Plain("“which PR?”, “retry?” or “seen before?”, in a thread where I have answered"))
+	d.Add(render.Item, render.Bold("seen"),
+		render.Plain(" and a piece of an error or of a test's name, to find the runs that have it"))
 	d.Add(render.Item, render.Bold("search"), render.Plain(" and some words, to find bugs"))
 	d.Add(render.Item, render.Bold("digest"),
 		render.Plain(" for the last day's upgrade failures, or with a pattern of job names, or with yesterday"))

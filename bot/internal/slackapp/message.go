@@ -52,6 +52,8 @@ func (a *App) handleMessage(ctx context.Context, req queue.Request[message]) (er
 		return a.handleFollowUp(ctx, m)
 	case word == "search":
 		return a.search(ctx, m, rest)
+	case a.isSeenCommand(m):
+		return a.seen(ctx, m, rest)
 	case word == "digest":
 		return a.digest(ctx, m, rest)
 	case word == "help" && rest == "" && len(m.Files) == 0:

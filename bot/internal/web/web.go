@@ -61,6 +61,8 @@ func New(deps Deps) http.Handler {
 	mux.HandleFunc("GET /triage", func(w http.ResponseWriter, r *http.Request) {
 		s.show(w, r, http.StatusOK, page.Paste("", ""))
 	})
+	mux.HandleFunc("GET /seen", s.seen)
+	mux.HandleFunc("GET "+apiPrefix+"/seen", s.seenJSON)
 	mux.HandleFunc("POST /triage", s.paste)
 	mux.HandleFunc("POST "+apiPrefix+"/triage", s.pasteJSON)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {

@@ -54,42 +54,13 @@ type Group struct {
 
 type groupView struct {
 	*Group
-	Bars       []bar
-	Peak       int
+	Plot       plot
 	Breakdowns []list[history.Part]
-}
-
-type bar struct {
-	history.DayCount
-	X, Y, Width, Height string
-	// Middle is set on the days that the axis names.
-	Middle string
 }
 
 // Page returns the group's page.
 func (g *Group) Page() Page {
-	v := groupView{Group: g, Peak: 1}
-	for _, d := range g.Trend {
-		v.Peak = max(v.Peak, d.Runs)
-	}
-	for i, d := range g.Trend {
-		slot := 1 / float64(len(g.Trend))
-		height := float64(d.Runs) / float64(v.Peak)
-		if d.Runs > 0 {
-			height = max(height, 0.02)
-		}
-		b := bar{
-			DayCount: d,
-			X:        percent((float64(i) + 0.12) * slot),
-			Y:        percent(1 - height),
-			Width:    percent(0.76 * slot),
-			Height:   percent(height),
-		}
-		if (len(g.Trend)-3-i)%7 == 0 { // one label a week, the last clear of the right edge
-			b.Middle = percent((float64(i) + 0.5) * slot)
-		}
-		v.Bars = append(v.Bars, b)
-	}
+	v := groupView{Group: g, Plot: plotOf(g.Trend)}
 	for _, b := range g.Variants {
 		v.Breakdowns = append(v.Breakdowns, list[history.Part]{b.By, first(b.Parts, listedParts), len(b.Parts)})
 	}

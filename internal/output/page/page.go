@@ -108,6 +108,7 @@ func functions() template.FuncMap {
 		"shortJob":  digest.ShortJob,
 		"phases":    digest.PhaseWords,
 		"runPath":   RunPath,
+		"seenPath":  seenPath,
 		"date":      func(t time.Time) string { return t.UTC().Format("2 Jan 2006") },
 		"day":       func(t time.Time) string { return t.UTC().Format("2 Jan") },
 		"moment":    func(t time.Time) string { return t.UTC().Format("2 Jan 15:04") },
@@ -118,6 +119,7 @@ func functions() template.FuncMap {
 		"has":       slices.Contains[[]string],
 		"tone":      tone,
 
+		"testHistory":    render.TestHistory,
 		"claimLabel":     render.ClaimLabel,
 		"correctedBy":    render.CorrectedBy,
 		"correctionNote": render.CorrectionNote,

@@ -20,6 +20,8 @@ const (
 type runView struct {
 	*report.Report
 	Headline []render.Span
+	// Compared are the tests of which other runs say something.
+	Compared []report.Test
 	// Notice warns that the report is incomplete, or was recorded earlier.
 	Notice string
 	// Expires is set for the kept answer to a paste.
@@ -95,6 +97,7 @@ func reportPage(r *report.Report, expires time.Time) Page {
 	v.Findings = []list[report.Cause]{
 		listOf("Other possible causes", others), listOf("Symptoms", r.Symptoms), listOf(render.NotesHeading, r.Notes),
 	}
+	v.Compared = comparedTests(r)
 	v.Tests = []list[report.Test]{listOf("Failed tests", r.FailedTests), listOf("Flaky tests", r.FlakyTests)}
 	return Page{"run", render.Clean(title.String()), v}
 }

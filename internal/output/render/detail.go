@@ -40,7 +40,7 @@ func Detail(r *report.Report) Doc {
 	d = append(d, PriorBugs(r)...)
 	section(&d, "Symptoms", r.Symptoms, detailItems, (*Doc).finding)
 	if !isNamedInFull(r) {
-		section(&d, "Failed tests", r.FailedTests, detailTests, func(d *Doc, t report.Test) { d.Add(Item, Plain(t.Name)) })
+		section(&d, "Failed tests", r.FailedTests, detailTests, func(d *Doc, t report.Test) { d.failedTest(t, r) })
 	}
 	section(&d, "Timeline (UTC)", episodes(r.Timeline), detailEvents, (*Doc).episode)
 	section(&d, NotesHeading, r.Notes, detailCauses, (*Doc).finding)

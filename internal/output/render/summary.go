@@ -46,6 +46,7 @@ func (d *Doc) answer(r *report.Report) {
 	d.consequences(r)
 	d.priorBugs(r.Bugs)
 	d.seen(r)
+	d.seenText(r.SeenText)
 	*d = append(*d, Suspects(r.Suspects)...)
 	d.next(r.Top())
 }
@@ -173,6 +174,7 @@ var testsFailed = regexp.MustCompile(
 func (d *Doc) consequences(r *report.Report) {
 	endsAtTests := d.chain(r)
 	d.tests(r, endsAtTests)
+	d.testHistories(r)
 }
 
 // chain adds what the cause led to, and reports whether that ends at failed tests.
@@ -265,7 +267,6 @@ func (d *Doc) seen(r *report.Report) {
 	if s == nil || s.Runs == 0 || (s.Runs == 1 && r.Run != nil) {
 		return
 	}
-	const day = 24 * time.Hour
 	text := " in " + Count(s.Runs, "run")
 	if s.Runs > 1 {
 		text += " of " + Count(s.Jobs, "job")

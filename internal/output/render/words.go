@@ -1,14 +1,13 @@
 package render
 
 import (
-	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/prow-lookout/lookout/internal/base/testname"
 	"github.com/prow-lookout/lookout/report"
 )
 
@@ -106,14 +105,7 @@ func shortFile(file string) string {
 	return name
 }
 
-// routingTags are the parts of a test's name that only say where and when it runs.
-var routingTags = regexp.MustCompile(
-	`\s*\[(?:(?:Suite|Skipped|apigroup|Monitor|Jira|Timeout|OCPFeatureGate|FeatureGate):[^\]]*` +
-		`|Serial|Slow|Early|Late|Disruptive|(?:Node)?Conformance|invariant)\]`)
-
-func testName(t report.Test) string {
-	return cmp.Or(strings.TrimSpace(routingTags.ReplaceAllString(t.Name, "")), t.Name)
-}
+func testName(t report.Test) string { return testname.Short(t.Name) }
 
 // minOverlap is how many bytes in a row two texts must share to count as saying the same.
 const minOverlap = 40

@@ -34,6 +34,8 @@ type History struct {
 
 	db    *store.DB
 	rules func() rules
+	// indexBatchSize is how many runs of an older version are indexed at a time.
+	indexBatchSize int
 	// claimed says that this process has called Claim.
 	claimed atomic.Bool
 }
@@ -46,7 +48,7 @@ type rules struct {
 
 // New returns the history in db, grouped by the library's current catalogue.
 func New(db *store.DB, library *signatures.Library) *History {
-	return &History{Now: time.Now, db: db, rules: func() rules {
+	return &History{Now: time.Now, db: db, indexBatchSize: indexBatchSize, rules: func() rules {
 		c := library.Catalogue()
 		return rules{matchers.Version(c), func(basis string) string { return matchers.Fingerprint(c, basis) }}
 	}}

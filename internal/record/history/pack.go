@@ -3,6 +3,7 @@ package history
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 
@@ -13,6 +14,10 @@ import (
 func pack(r *report.Report) ([]byte, error) {
 	kept := *r
 	kept.Bugs, kept.Seen, kept.Ranking = nil, nil, nil
+	kept.FailedTests = slices.Clone(r.FailedTests)
+	for i := range kept.FailedTests {
+		kept.FailedTests[i].History = nil
+	}
 	data, err := json.Marshal(kept)
 	if err != nil {
 		return nil, err

@@ -126,6 +126,10 @@ func countRunsByJob(runs []textindex.Run, jobs map[int64]Job) []JobRuns {
 	for id, n := range byID {
 		byName[jobs[id].Name] += n
 	}
+	return mostRunsFirst(byName)
+}
+
+func mostRunsFirst(byName map[string]int) []JobRuns {
 	var counts []JobRuns
 	for name, n := range byName {
 		counts = append(counts, JobRuns{name, n})

@@ -24,7 +24,11 @@ func searchedTexts(r *report.Report) []string {
 			around = slices.Concat(around, e.Before, e.After)
 		}
 	}
-	return slices.Concat(quotes, r.ErrorLines, titles, around)
+	if len(r.ErrorLines) > 0 {
+		return slices.Concat(quotes, r.ErrorLines, titles)
+	}
+	// An older version kept no error lines. The lines around its quotes are the nearest thing to them.
+	return slices.Concat(quotes, titles, around)
 }
 
 // An indexedRun is a recorded run that did not pass, with its report.
@@ -93,7 +97,7 @@ func (h *History) indexBatch(ctx context.Context) (mayHaveMore bool, err error) 
 	if err != nil || len(runs) == 0 {
 		return false, wrap("read the runs that are not indexed", err)
 	}
-	mayHaveMore = len(runs) == indexBatchSize
+	mayHaveMore = len(runs) == h.indexBatchSize
 	var ids []int64
 	for _, run := range runs {
 		ids = append(ids, run.ID)
@@ -128,5 +132,5 @@ func (h *History) readUnindexed(ctx context.Context) ([]indexedRun, error) {
 	}
 	return store.Collect(ctx, h.db.Reader, scan, `SELECT id, job, finished, recorded, body
 		FROM history_runs JOIN history_reports ON run = id
-		WHERE `+isUnindexed+` ORDER BY finished DESC LIMIT $1`, indexBatchSize)
+		WHERE `+isUnindexed+` ORDER BY finished DESC LIMIT $1`, h.indexBatchSize)
 }

@@ -2,7 +2,9 @@ package seen
 
 import (
 	"fmt"
+	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -68,4 +70,25 @@ func parseText(text string) (string, error) {
 			report.MaxQuote)
 	}
 	return text, nil
+}
+
+// InJob returns the same query for the runs of one job.
+func (q Query) InJob(job string) Query {
+	q.Jobs = regexp.MustCompile("^" + regexp.QuoteMeta(job) + "$")
+	return q
+}
+
+// Path returns the address of the query's page below the site's root.
+func (q Query) Path() string {
+	values := url.Values{"q": {q.Text}}
+	if q.Jobs != nil {
+		values.Set("jobs", q.Jobs.String())
+	}
+	if q.Age != "" {
+		values.Set("since", q.Age)
+	}
+	if q.Offset > 0 {
+		values.Set("offset", strconv.Itoa(q.Offset))
+	}
+	return "seen?" + values.Encode()
 }

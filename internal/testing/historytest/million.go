@@ -1,12 +1,15 @@
 package historytest
 
 import (
+	"database/sql"
 	"fmt"
 	"math/rand/v2"
 	"strings"
 	"time"
 
+	"github.com/prow-lookout/lookout/internal/base/store"
 	"github.com/prow-lookout/lookout/internal/record/history"
+	"github.com/prow-lookout/lookout/internal/record/textindex"
 	"github.com/prow-lookout/lookout/report"
 )
 
@@ -24,13 +27,15 @@ const (
 // the largest group has about 60,000 runs, and one in twenty has a cause that is
 // never seen again. It returns a run of that largest group.
 //
-// The last day is recorded as any run is. The others are copies of it, made in SQL.
+// The last day is recorded as any run is. The others are copies of it, made in SQL, but are
+// indexed with error lines of their own.
 func (f *Fixture) Million() *report.Report {
 	f.t.Helper()
 	random := rand.New(rand.NewPCG(1, 2))
 	zipf := rand.NewZipf(random, 1.1, 1, commonCauses-1)
 	catalogue := f.Library.Catalogue().All()
 	var largest *report.Report
+	printer := newPrinter()
 	for i := range runsADay {
 		job := random.IntN(jobCount)
 		to := 16 + job%7
@@ -50,6 +55,7 @@ func (f *Fixture) Million() *report.Report {
 				largest = r
 			}
 			f.Failing(report.Cluster, message)(r)
+			r.FailedTests, r.ErrorLines = printer.failedTests(), printer.errorLines()
 			r.Causes[0].Signature = catalogue[cause%len(catalogue)].ID
 			for i := range 6 {
 				r.Causes[0].LedTo = append(r.Causes[0].LedTo, word(cause+i))
@@ -58,8 +64,36 @@ func (f *Fixture) Million() *report.Report {
 		}
 		f.Add(r)
 	}
+	f.indexEarlierDays(printer)
 	f.copyToEarlierDays()
 	return largest
+}
+
+// indexEarlierDays adds texts to the index for each copy that copyToEarlierDays will make of a failed run.
+func (f *Fixture) indexEarlierDays(printer *printer) {
+	f.t.Helper()
+	ctx := f.t.Context()
+	scan := func(rows *sql.Rows, r *textindex.Run) error { return rows.Scan(&r.ID, &r.Job, &r.Finished) }
+	runs, err := store.Collect(ctx, f.DB.Reader, scan,
+		`SELECT id, job, finished FROM history_runs WHERE grp IS NOT NULL ORDER BY finished`)
+	for n := int64(days - 1); n > 0 && err == nil; n-- {
+		documents := make([]textindex.Document, len(runs))
+		for i, r := range runs {
+			texts := printer.errorLines()
+			for _, t := range printer.failedTests() {
+				texts = append(texts, t.Name, t.Message)
+			}
+			r.ID, r.Finished = r.ID-n, r.Finished-n*86400
+			documents[i] = textindex.Document{Run: r, Recorded: r.Finished, Texts: texts}
+		}
+		err = f.DB.Update(ctx, func(tx *sql.Tx) error {
+			_, err := textindex.Add(ctx, tx, documents...)
+			return err
+		})
+	}
+	if err != nil {
+		f.t.Fatal(err)
+	}
 }
 
 // copyToEarlierDays copies the recorded day to each of the days before it.
@@ -83,6 +117,8 @@ func (f *Fixture) copyToEarlierDays() {
 		FROM history_runs CROSS JOIN earlier ORDER BY job, n DESC`)
 	exec(`INSERT INTO history_hits SELECT signature, day - n * 86400, restriction, failed, passed
 		FROM history_hits CROSS JOIN earlier`)
+	exec(`INSERT INTO history_tests SELECT run - n, test, job, finished - n * 86400
+		FROM history_tests CROSS JOIN earlier`)
 	exec(`UPDATE history_jobs SET runs = runs * $1`, days)
 	exec(`DROP TABLE earlier`)
 	if f.DB.Postgres {

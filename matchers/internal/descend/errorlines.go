@@ -13,7 +13,7 @@ const errorLinesAsked = 40
 // keepErrorLines keeps those of the ranked lines that read as errors.
 func (f *follower) keepErrorLines(ranked []linerank.Line) {
 	for _, line := range ranked {
-		if line.Alarming || message.IsError(line.Text) {
+		if line.Alarming || (message.IsError(line.Text) && message.LevelOf(line.Text) != message.Info) {
 			kept := f.passages([]linerank.Context{{Number: line.Number, Text: line.Text}})[0]
 			f.errorLines = append(f.errorLines, kept.Text)
 		}

@@ -303,7 +303,7 @@ func (n Namer) Excused(f *account.Failure) []rank.Candidate {
 
 // Listed returns a failed test as a report lists it, without following its message.
 func Listed(f *account.Failure) report.Test {
-	test := report.Test{Name: finding.Redacted(f.Name.Text, nameLength), File: f.Name.File, Line: f.Name.Line}
+	test := report.Test{Name: ListedName(f.Name.Text), File: f.Name.File, Line: f.Name.Line}
 	if len(f.Message) > 0 {
 		first := f.Message[0].Text
 		if redact.IsTrace(first) {
@@ -313,3 +313,6 @@ func Listed(f *account.Failure) report.Test {
 	}
 	return test
 }
+
+// ListedName returns a test's name as a report lists it.
+func ListedName(name string) string { return finding.Redacted(name, nameLength) }
