@@ -171,7 +171,7 @@ func (a *analysis) stepCandidates(in descend.Circumstances) []rank.Candidate {
 }
 
 // maxErrorLines bounds a report's ErrorLines.
-const maxErrorLines = 30
+const maxErrorLines = 20
 
 // errorLines returns the error lines of the step that failed first, each once.
 func (a *analysis) errorLines() []string {

@@ -73,20 +73,6 @@ func (db *DB) Update(ctx context.Context, change func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
-// View runs read in a transaction that sees the database as it is at one moment.
-func (db *DB) View(ctx context.Context, read func(*sql.Tx) error) error {
-	options := &sql.TxOptions{ReadOnly: true}
-	if db.Postgres {
-		options.Isolation = sql.LevelRepeatableRead
-	}
-	tx, err := db.Reader.BeginTx(ctx, options)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }() // nothing was changed
-	return read(tx)
-}
-
 // Close closes the database.
 func (db *DB) Close() error {
 	return errors.Join(db.Reader.Close(), db.Writer.Close())

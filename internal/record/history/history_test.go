@@ -45,7 +45,7 @@ func (f fixture) seen(r *report.Report, audience ...report.Restriction) report.S
 
 // rows counts what all the history's tables hold.
 func (f fixture) rows() (total int) {
-	for table := range strings.FieldsSeq("jobs runs reports children effects cohorts explanations variants hits votes mutes templates text_blocks tests") {
+	for table := range strings.FieldsSeq("jobs runs reports children effects cohorts explanations variants hits votes mutes templates template_pages text_blocks tests") {
 		var n int
 		check(f.t, f.DB.Reader.QueryRow("SELECT COUNT(*) FROM history_"+table).Scan(&n))
 		total += n

@@ -89,7 +89,7 @@ func (h *History) Search(ctx context.Context, q Search, audience report.Clearanc
 			delete(jobs, id)
 		}
 	}
-	runs, err := textindex.Search(ctx, h.db, q.Text, q.Since.Unix())
+	runs, err := textindex.Search(ctx, h.db.Reader, q.Text, q.Since.Unix())
 	if err != nil {
 		return nil, fmt.Errorf("search the recorded runs: %w", err)
 	}

@@ -40,7 +40,7 @@ func (f fixture) count(text string, audience ...report.Restriction) int {
 // templates returns all the text that the index holds.
 func (f fixture) templates() string {
 	f.t.Helper()
-	all, err := store.Column[[]byte](f.t.Context(), f.DB.Reader, `SELECT template FROM history_templates`)
+	all, err := store.Column[[]byte](f.t.Context(), f.DB.Reader, `SELECT templates FROM history_template_pages`)
 	check(f.t, err)
 	return string(bytes.Join(all, nil))
 }
@@ -106,7 +106,7 @@ func TestRunsOfAnOlderVersionAreIndexedInBatches(t *testing.T) {
 			}))
 		}
 		_, err := f.DB.Writer.ExecContext(t.Context(), `UPDATE history_runs SET text_block = 0;
-			DELETE FROM history_templates; DELETE FROM history_text_blocks`)
+			DELETE FROM history_templates; DELETE FROM history_template_pages; DELETE FROM history_text_blocks`)
 		check(t, err)
 
 		s := f.search(history.Search{Text: "widget broke"})

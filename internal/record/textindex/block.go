@@ -1,12 +1,12 @@
 package textindex
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"encoding/binary"
 	"errors"
 	"slices"
-	"strings"
 )
 
 // A Run is what the index knows of a run besides its texts.
@@ -22,7 +22,7 @@ type entry struct {
 	// templates holds the id of each text's template, as a varint.
 	templates []byte
 	// variables holds the variables of each text, with a tab between two texts.
-	variables string
+	variables []byte
 }
 
 // A block is a row of history_text_blocks.
@@ -52,13 +52,13 @@ func (b *block) add(e entry) {
 	}
 	b.entries = binary.LittleEndian.AppendUint32(b.entries, uint32(len(e.templates)))
 	b.entries = append(b.entries, e.templates...)
-	b.variables = append(b.variables, e.variables+"\n"...)
+	b.variables = append(append(b.variables, e.variables...), '\n')
 	b.finished = max(b.finished, e.Finished)
 }
 
 // each calls visit for every entry. If the block was read without its variables, they are empty.
 func (b *block) each(visit func(entry)) error {
-	variables := string(b.variables)
+	variables := b.variables
 	for rest := b.entries; len(rest) > 0; {
 		if len(rest) < headerBytes {
 			return errDamaged
@@ -70,10 +70,18 @@ func (b *block) each(visit func(entry)) error {
 			return errDamaged
 		}
 		e.templates, rest = rest[headerBytes:end], rest[end:]
-		e.variables, variables, _ = strings.Cut(variables, "\n")
+		e.variables, variables = cutAt(variables, '\n')
 		visit(e)
 	}
 	return nil
+}
+
+// cutAt is bytes.Cut for one byte, which is faster.
+func cutAt(text []byte, separator byte) (before, after []byte) {
+	if i := bytes.IndexByte(text, separator); i >= 0 {
+		return text[:i], text[i+1:]
+	}
+	return text, nil
 }
 
 // texts yields the position and the template id of each of the entry's texts.

@@ -2,9 +2,10 @@
 //
 // Most lines of a failed run were printed by other runs too, with other numbers and generated
 // names. So each text is split into a template, which is stored once, and its variables. A run is
-// then a list of small template ids, and the lists of many runs share one row, called a block.
-// A search looks through the templates and then reads the blocks. It therefore takes about as
-// long for a text that every run printed as for one that few did.
+// then a list of small template ids. Many templates share one row, called a page, and so do the
+// lists of many runs, in a block: either database hands over a large row far faster than the many
+// small ones that it stands for. A search reads the pages and then the blocks. It therefore takes
+// about as long for a text that every run printed as for one that few did.
 package textindex
 
 import (
@@ -34,7 +35,9 @@ func Fold(text string) string {
 
 func isWordByte(c byte) bool { return 'a' <= c && c <= 'z' || '0' <= c && c <= '9' }
 
-func hasDigit(word string) bool { return strings.ContainsAny(word, "0123456789") }
+func hasDigit(word string) bool {
+	return strings.ContainsFunc(word, func(r rune) bool { return '0' <= r && r <= '9' })
+}
 
 // isVariable reports whether a folded word has a digit, or looks like the five consonants
 // that Kubernetes puts at the end of a generated name.
@@ -66,21 +69,6 @@ func split(text string) (template, variables string) {
 		at = end
 	}
 	return constant.String(), strings.Join(varying, " ")
-}
-
-// appendText undoes split, and appends the text to buffer.
-func appendText(buffer []byte, template, variables string) []byte {
-	for {
-		constant, rest, found := strings.Cut(template, placeholder)
-		buffer = append(buffer, constant...)
-		if !found {
-			return buffer
-		}
-		var variable string
-		variable, variables, _ = strings.Cut(variables, " ")
-		buffer = append(buffer, variable...)
-		template = rest
-	}
 }
 
 // LongestConstant returns the longest series of words in text among which none has a variable.

@@ -30,7 +30,7 @@ func add(t *testing.T, db *store.DB, documents ...Document) (blocks []int64) {
 
 func find(t *testing.T, db *store.DB, piece string, since int64) (ids []int64) {
 	t.Helper()
-	runs, err := Search(t.Context(), db, piece, since)
+	runs, err := Search(t.Context(), db.Reader, piece, since)
 	check(t, err)
 	for _, r := range runs {
 		ids = append(ids, r.ID)
@@ -145,9 +145,9 @@ func TestExpireLeavesNothingOfOldBlocks(t *testing.T) {
 			add(t, db, Document{Run: Run{ID: i}, Recorded: 10 * i, Texts: []string{"shared " + filler, fmt.Sprintf("own %c", 'a'+i)}})
 		}
 		check(t, db.Update(t.Context(), func(tx *sql.Tx) error { return Expire(t.Context(), tx, 5) }))
-		left, err := store.Column[string](t.Context(), db.Reader, `SELECT template FROM history_templates ORDER BY id`)
+		left, err := store.Column[string](t.Context(), db.Reader, `SELECT templates FROM history_template_pages`)
 		check(t, err)
-		if !slices.Equal(left, []string{"shared " + placeholder, "own b"}) || !slices.Equal(find(t, db, "shared", 0), []int64{1}) {
+		if !slices.Equal(left, []string{"shared " + placeholder + "\n\nown b"}) || !slices.Equal(find(t, db, "shared", 0), []int64{1}) {
 			t.Errorf("the templates are %q", left)
 		}
 	})

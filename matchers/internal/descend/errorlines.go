@@ -8,7 +8,7 @@ import (
 )
 
 // errorLinesAsked is how many of the line ranker's lines are looked at for ErrorLines.
-const errorLinesAsked = 40
+const errorLinesAsked = 30
 
 // keepErrorLines keeps those of the ranked lines that read as errors.
 func (f *follower) keepErrorLines(ranked []linerank.Line) {

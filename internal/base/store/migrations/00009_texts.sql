@@ -1,12 +1,16 @@
--- The index of what failed runs printed. Package textindex describes both tables.
+-- The index of what failed runs printed. Package textindex describes its three tables.
 -- runs counts the runs that have a text of this template.
 CREATE TABLE history_templates (
-    id       BIGINT PRIMARY KEY,
-    hash     BIGINT NOT NULL,
-    runs     BIGINT NOT NULL,
-    template TEXT NOT NULL
+    id   BIGINT PRIMARY KEY,
+    hash BIGINT NOT NULL,
+    runs BIGINT NOT NULL
 );
 CREATE UNIQUE INDEX history_templates_by_hash ON history_templates (hash);
+
+CREATE TABLE history_template_pages (
+    id        BIGINT PRIMARY KEY,
+    templates BYTEA NOT NULL
+);
 
 -- finished and recorded are the latest of the block's runs.
 CREATE TABLE history_text_blocks (
