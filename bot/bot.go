@@ -22,6 +22,7 @@ import (
 	"github.com/prow-lookout/lookout/bot/internal/outbox"
 	"github.com/prow-lookout/lookout/bot/internal/prowwatch"
 	"github.com/prow-lookout/lookout/bot/internal/queue"
+	"github.com/prow-lookout/lookout/bot/internal/releasewatch"
 	"github.com/prow-lookout/lookout/bot/internal/slackapp"
 	"github.com/prow-lookout/lookout/bot/internal/slackpost"
 	"github.com/prow-lookout/lookout/bot/internal/web"
@@ -136,6 +137,9 @@ func newServer(opts Options) (*server, error) {
 		Bugs:     s.bugs,
 		Logger:   opts.Logger,
 	})
+	releasewatch.Schedule(releasewatch.Deps{
+		Config: cfg, DB: db, Queue: s.queue, Outbox: s.outbox, Pipeline: p, Logger: opts.Logger,
+	})
 	s.scheduleUpkeep()
 	return s, errors.Join(s.addSlack(), s.addWatchers(), digests.Schedule(s.queue, s.outbox, db, maker, cfg))
 }
@@ -159,7 +163,7 @@ func (s *server) addPages(maker *digest.Maker) {
 func (s *server) needsSlack() bool {
 	cfg := s.Config
 	listens := s.Slack != (SlackSecrets{}) || len(cfg.Slack.Watch) > 0
-	posts := len(cfg.Digests) > 0 || len(cfg.Prow.Routes) > 0 || cfg.Slack.Alerts != ""
+	posts := len(cfg.Digests) > 0 || len(cfg.Prow.Routes) > 0 || len(cfg.Releases.Watch) > 0 || cfg.Slack.Alerts != ""
 	return listens || (posts && !s.DryRun)
 }
 

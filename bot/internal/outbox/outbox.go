@@ -250,6 +250,16 @@ func (o *Outbox) Body(ctx context.Context, to, id string) (body string, err erro
 	return body, err
 }
 
+// Stored returns the body that a post was last given, and whether it was ever Put.
+// The body is "" if the post was retracted, forgotten or deleted.
+func (o *Outbox) Stored(ctx context.Context, to, key string) (body string, known bool, err error) {
+	p, err := o.load(ctx, markerOf(to, key))
+	if errors.Is(err, sql.ErrNoRows) {
+		return "", false, nil
+	}
+	return p.Body, err == nil, err
+}
+
 // Prune drops old posts and allowances.
 func (o *Outbox) Prune(ctx context.Context) error {
 	now := o.queue.Now()

@@ -10,6 +10,7 @@ type Config struct {
 	Limits    Limits    `yaml:"limits"`
 	Slack     Slack     `yaml:"slack"`
 	Prow      Prow      `yaml:"prow"`
+	Releases  Releases  `yaml:"releases"`
 	Jira      Jira      `yaml:"jira"`
 	Bugzilla  Bugzilla  `yaml:"bugzilla"`
 	GitHub    GitHub    `yaml:"github"`
@@ -21,12 +22,13 @@ type Config struct {
 // Default returns the configuration that an empty file gives.
 func Default() *Config {
 	return &Config{
-		Server:  defaultServer(),
-		Web:     defaultWeb(),
-		GCS:     defaultGCS(),
-		Limits:  defaultLimits(),
-		Prow:    defaultProw(),
-		Jira:    defaultJira(),
-		History: defaultHistory(),
+		Server:   defaultServer(),
+		Web:      defaultWeb(),
+		GCS:      defaultGCS(),
+		Limits:   defaultLimits(),
+		Prow:     defaultProw(),
+		Releases: defaultReleases(),
+		Jira:     defaultJira(),
+		History:  defaultHistory(),
 	}
 }

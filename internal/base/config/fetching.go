@@ -84,9 +84,9 @@ func defaultLimits() Limits {
 		PassingRuns:     3,
 		Attachments:     10,
 		AttachmentBytes: 4 << 30,
-		InformingJobs: 5,
-		EarlierRuns: 20,
-		Diffs: 200,
+		InformingJobs:   5,
+		EarlierRuns:     20,
+		Diffs:           200,
 	}
 }
 

@@ -15,6 +15,7 @@ func (c *Config) validate() error {
 	c.Server.validate(&v)
 	c.Slack.validate(&v)
 	c.Prow.validate(&v, c.GCS)
+	c.Releases.validate(&v, c.History)
 	c.Jira.validate(&v)
 	c.Bugzilla.validate(&v)
 	c.GitHub.validate(&v)

@@ -62,6 +62,7 @@ type check func(*checker, context.Context)
 var serviceChecks = []check{
 	(*checker).buckets,
 	(*checker).subscription,
+	(*checker).streams,
 	(*checker).slack,
 	(*checker).jira,
 	(*checker).bugzilla,

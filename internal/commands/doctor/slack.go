@@ -82,6 +82,9 @@ func (c *checker) channels() []string {
 	for _, r := range c.cfg.Prow.Routes {
 		ids = append(ids, r.Channel)
 	}
+	for _, r := range c.cfg.Releases.Watch {
+		ids = append(ids, r.Channel)
+	}
 	for _, d := range c.cfg.Digests {
 		ids = append(ids, d.Channel)
 	}
