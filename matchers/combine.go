@@ -183,6 +183,7 @@ func adopt(text, other *report.Report) {
 	text.Run = other.Run
 	text.Chain = other.Chain
 	text.Timeline = other.Timeline
+	text.NodesLeftOut = other.NodesLeftOut
 	text.FailedTests = other.FailedTests
 	text.FlakyTests = other.FlakyTests
 	text.Ranking = slices.Concat(other.Ranking, text.Ranking)

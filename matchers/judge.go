@@ -50,6 +50,7 @@ func (f *Facts) Explain(passing ...*Baseline) *report.Report {
 	r.FlakyTests = a.tests.flaky
 	if f.run != nil && f.run.Result == report.Success {
 		r.Verdict = report.Healthy
+		r.Hits = a.hits()
 	} else {
 		a.findCauses(r)
 	}
@@ -96,7 +97,7 @@ func (a *analysis) findCauses(r *report.Report) {
 	if a.skipped > 0 && !a.state.HasObjects {
 		r.Unread = append(r.Unread, a.skippedFiles())
 	}
-	r.Timeline = a.state.Timeline(cmp.Or(r.Top(), new(report.Cause)).Fingerprint)
+	a.addTimeline(r)
 	r.Verdict = a.verdict(r)
 	if r.Verdict == report.Healthy {
 		r.Causes, r.Symptoms, r.Chain = nil, nil, nil

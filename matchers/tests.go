@@ -217,6 +217,9 @@ func (t *testResults) list(first []string) []report.Test {
 			}
 		}
 	}
+	for i := maxListed; i < len(tests); i++ {
+		tests[i].Full = "" // thousands of tests may fail, and a report is stored whole
+	}
 	return tests
 }
 

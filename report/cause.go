@@ -93,7 +93,9 @@ type Evidence struct {
 	// Line is where the quote starts in the source, counting from 1.
 	Line int `json:"line"`
 	// Text is decoded, redacted and at most MaxQuote characters. A cut is marked "…".
-	Text string    `json:"text"`
+	Text string `json:"text"`
+	// Full is set if Text is cut. It is the same quote, cut to at most 2,000 characters.
+	Full string    `json:"full,omitempty"`
 	Time time.Time `json:"time,omitzero"`
 	// URL links to the file, or to the archive that holds it.
 	URL string `json:"url,omitempty"`

@@ -43,6 +43,10 @@ type Report struct {
 	FlakyTests  []Test  `json:"flaky_tests"`
 	Timeline    []Event `json:"timeline"`
 	Bugs        []Bug   `json:"bugs"`
+	// NodesLeftOut names the nodes that were drained or down meanwhile, and for which Timeline has no room.
+	NodesLeftOut []string `json:"nodes_left_out,omitempty"`
+	// Hits has a match of each signature that a run printed although it passed.
+	Hits []Hit `json:"hits,omitempty"`
 	// Seen is how often recorded runs show the first cause.
 	Seen *Seen `json:"seen,omitempty"`
 	// SeenText is set for a paste or a bug without Seen, if recorded runs hold its text.
@@ -106,8 +110,10 @@ func orEmpty[T any](s []T) []T {
 type Test struct {
 	Name    string `json:"name"`
 	Message string `json:"message,omitempty"`
-	File    string `json:"file,omitempty"`
-	Line    int    `json:"line,omitempty"`
+	// Full is as in an Evidence. Only the first 50 failed tests have it.
+	Full string `json:"full,omitempty"`
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
 	// History is set for the first few failed tests, if other recorded runs say something of them.
 	History *TestHistory `json:"history,omitempty"`
 	// InPassingRuns is set for a failed test if the JUnit files of passing runs were read.

@@ -294,6 +294,9 @@ func signaturesOf(r *report.Report) []string {
 			ids = append(ids, c.Signature)
 		}
 	}
+	for _, hit := range r.Hits {
+		ids = append(ids, hit.Signature)
+	}
 	slices.Sort(ids)
 	return slices.Compact(ids)
 }

@@ -41,7 +41,7 @@ func (x *redactor) cause(c *report.Cause) {
 	for i := range c.Evidence {
 		e := &c.Evidence[i]
 		x.context(e)
-		x.texts(&e.Text)
+		x.texts(&e.Text, &e.Full)
 	}
 }
 
@@ -65,16 +65,19 @@ func (x *redactor) report(r *report.Report) {
 	}
 	for _, tests := range [][]report.Test{r.FailedTests, r.FlakyTests} {
 		for i := range tests {
-			x.texts(&tests[i].Name, &tests[i].Message)
+			x.texts(&tests[i].Name, &tests[i].Message, &tests[i].Full)
 		}
 	}
-	for _, lines := range [][]string{r.Chain, r.Remarks, r.ErrorLines} {
+	for _, lines := range [][]string{r.Chain, r.Remarks, r.ErrorLines, r.NodesLeftOut} {
 		for i := range lines {
 			x.texts(&lines[i])
 		}
 	}
 	for i := range r.Timeline {
-		x.texts(&r.Timeline[i].Text)
+		x.texts(&r.Timeline[i].Subject, &r.Timeline[i].Text)
+	}
+	for i := range r.Hits {
+		x.texts(&r.Hits[i].Text)
 	}
 	for i := range r.Unread {
 		x.texts(&r.Unread[i].What, &r.Unread[i].Why)

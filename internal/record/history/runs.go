@@ -135,6 +135,9 @@ func Quotes(r *report.Report) []string {
 			quotes = slices.Concat(quotes, e.Before, []string{e.Text}, e.After)
 		}
 	}
+	for _, hit := range r.Hits {
+		quotes = append(quotes, hit.Text)
+	}
 	for _, t := range slices.Concat(r.FailedTests, r.FlakyTests) {
 		quotes = append(quotes, t.Name, t.Message)
 	}

@@ -34,10 +34,11 @@ func diagnose(c *snapshot.Collector, failure cluster.Failure) *result {
 		Verdict: d.Verdict, Causes: ranking.Causes, Symptoms: ranking.Symptoms, Chain: ranking.Chain,
 		Notes: slices.Concat(d.Notes, ranking.Notes), Remarks: d.Remarks,
 	}}
-	var first string
+	var first report.Cause
 	if top := r.Top(); top != nil {
-		first = top.Fingerprint
+		first = *top
 	}
-	r.Timeline = d.Timeline(first)
+	shown := d.Timeline(first)
+	r.Timeline, r.NodesLeftOut = shown.Events, shown.NodesLeftOut
 	return r
 }

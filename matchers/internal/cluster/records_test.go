@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -92,6 +93,13 @@ func TestTimelineStaysSmall(t *testing.T) {
 	s.check(t, j)
 	if n := len(j.Timeline); n < 20 || n > 32 {
 		t.Errorf("the timeline has %d events", n)
+	}
+	for node := range 200 {
+		name := fmt.Sprint("worker-", node)
+		isShown := slices.ContainsFunc(j.Timeline, func(e report.Event) bool { return e.Subject == "node/"+name })
+		if isShown == slices.Contains(j.NodesLeftOut, name) {
+			t.Errorf("%s must be either on the timeline or left out; it is on it: %t", name, isShown)
+		}
 	}
 }
 

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/prow-lookout/lookout/matchers/internal/cluster/health"
+	"github.com/prow-lookout/lookout/matchers/internal/cluster/text"
 	"github.com/prow-lookout/lookout/matchers/internal/finding"
+	"github.com/prow-lookout/lookout/matchers/internal/message"
 	"github.com/prow-lookout/lookout/matchers/internal/object"
 	"github.com/prow-lookout/lookout/matchers/internal/rank"
 	"github.com/prow-lookout/lookout/matchers/internal/timeline"
@@ -20,19 +22,29 @@ const (
 	timelineMargin = 10 * time.Minute
 )
 
-// Timeline returns the events around the problem that has the given fingerprint, or else around the failure.
-func (d *Diagnosis) Timeline(fingerprint string) []report.Event {
+// A Timeline is what happened in a cluster around a failure.
+type Timeline struct {
+	Events []report.Event
+	// NodesLeftOut names the nodes that were disrupted meanwhile, and have no event.
+	NodesLeftOut []string
+	// TestFailures are the times at which the cluster's monitor saw tests fail.
+	TestFailures []timeline.Span
+}
+
+// Timeline returns the events around a report's first cause, or else around the failure.
+func (d *Diagnosis) Timeline(cause report.Cause) Timeline {
+	isCause := func(p problem) bool { return p.Fingerprint == cause.Fingerprint }
 	for _, c := range d.clusters {
-		if i := slices.IndexFunc(c.problems, func(p problem) bool { return p.Fingerprint == fingerprint }); i >= 0 {
-			return c.timeline(i)
+		if i := slices.IndexFunc(c.problems, isCause); i >= 0 {
+			return c.timeline(i, cause)
 		}
 	}
 	// The report's first cause may come from a test or a log. The cluster's first problem is still worth showing.
-	return d.clusters[0].timeline(0)
+	return d.clusters[0].timeline(0, cause)
 }
 
 // timeline returns the events around problem i, or around the failure if there is no such problem.
-func (d *diagnoser) timeline(i int) []report.Event {
+func (d *diagnoser) timeline(i int, cause report.Cause) Timeline {
 	windows := d.unexplained
 	var shownTree *tree
 	if i < len(d.problems) && d.problems[i].Tie != rank.Coincidence {
@@ -46,27 +58,102 @@ func (d *diagnoser) timeline(i int) []report.Event {
 		overlaps := func(w timeline.Span) bool { return w.Widen(timelineMargin, 0).Overlaps(s) }
 		return timeline.Dated(s.From) && slices.ContainsFunc(windows, overlaps)
 	}
-	events := d.conditionEvents(shownTree, shown)
-	isRepeat := func(e report.Event) bool { return isListed(events, e) }
-	for _, n := range d.shownDisruptions(shown) {
-		events = append(events, slices.DeleteFunc(disruptionEvents(n), isRepeat)...)
+	t := Timeline{Events: d.conditionEvents(shownTree, shown)}
+	t.addDisruptions(d.rankedDisruptions(shown, failingNodes(cause, shownTree)))
+	t.Events = append(t.Events, d.namedNodeEvents(cause, t.Events)...)
+	slices.SortStableFunc(t.Events, func(a, b report.Event) int { return a.From.Compare(b.From) })
+	for _, span := range d.Failures {
+		if timeline.Dated(span.From) {
+			t.TestFailures = append(t.TestFailures, span)
+		}
 	}
-	slices.SortStableFunc(events, func(a, b report.Event) int { return a.From.Compare(b.From) })
-	return events
+	return t
 }
 
-// shownDisruptions returns at most maxNodes disruptions, preferring unplanned ones and then those of masters.
-func (d *diagnoser) shownDisruptions(shown func(timeline.Span) bool) []*timeline.NodeDisruption {
+// failingNodes returns the test of whether a node is named by a cause, or has the root fault of t, which may be nil.
+func failingNodes(cause report.Cause, t *tree) func(node string) bool {
+	names := cause.Title
+	if len(cause.Evidence) > 0 {
+		names += " " + cause.Evidence[0].Text
+	}
+	if t != nil {
+		names += " " + t.root.Node
+	}
+	if t != nil && t.root.Kind == health.Node {
+		names += " " + t.root.Name
+	}
+	return func(node string) bool { return text.Mentions(names, node) }
+}
+
+// rankedDisruptions returns the disruptions to show: those of failing nodes, then unplanned ones, then those of
+// masters. A failing node that had none at the time gets its last one.
+func (d *diagnoser) rankedDisruptions(
+	shown func(timeline.Span) bool, isFailing func(node string) bool,
+) []*timeline.NodeDisruption {
 	var found []*timeline.NodeDisruption
+	hasOne := map[string]bool{}
 	for _, n := range d.disruptions {
 		if shown(n.Span) {
 			found = append(found, n)
+			hasOne[n.Node] = true
+		}
+	}
+	for _, n := range slices.Backward(d.disruptions) {
+		if !hasOne[n.Node] && timeline.Dated(n.From) && isFailing(n.Node) {
+			found = append(found, n)
+			hasOne[n.Node] = true
 		}
 	}
 	slices.SortStableFunc(found, func(a, b *timeline.NodeDisruption) int {
-		return cmp.Or(compareBools(a.Planned, b.Planned), compareBools(d.IsMaster(b.Node), d.IsMaster(a.Node)))
+		return cmp.Or(
+			compareBools(isFailing(b.Node), isFailing(a.Node)),
+			compareBools(a.Planned, b.Planned),
+			compareBools(d.IsMaster(b.Node), d.IsMaster(a.Node)),
+		)
 	})
-	return found[:min(len(found), maxNodes)]
+	return found
+}
+
+// addDisruptions adds the events of the first maxNodes disruptions, and names the nodes that are left without any.
+func (t *Timeline) addDisruptions(ranked []*timeline.NodeDisruption) {
+	isRepeat := func(e report.Event) bool { return isListed(t.Events, e) }
+	for i, n := range ranked {
+		name := finding.Redacted(cmp.Or(n.Node, "unnamed"), maxLabel)
+		if i < maxNodes {
+			t.Events = append(t.Events, slices.DeleteFunc(disruptionEvents(n), isRepeat)...)
+		} else if !hasSubject(t.Events, "node/"+name) {
+			t.NodesLeftOut = append(t.NodesLeftOut, name)
+		}
+	}
+	slices.Sort(t.NodesLeftOut)
+	t.NodesLeftOut = slices.Compact(t.NodesLeftOut)
+}
+
+func hasSubject(events []report.Event, subject string) bool {
+	return slices.ContainsFunc(events, func(e report.Event) bool { return e.Subject == subject })
+}
+
+// namedNodeEvents marks the time of a cause on the node that its title names, if that node has no other event.
+func (d *diagnoser) namedNodeEvents(cause report.Cause, others []report.Event) []report.Event {
+	timed := slices.IndexFunc(cause.Evidence, func(e report.Evidence) bool { return timeline.Dated(e.Time) })
+	if timed < 0 || len(others) == 0 {
+		return nil
+	}
+	quote := cause.Evidence[timed]
+	isFailing := failingNodes(cause, nil)
+	var events []report.Event
+	for _, o := range d.Objects {
+		if o.Node == nil || !isFailing(o.Name) {
+			continue
+		}
+		// A title gives a node's name in its short form.
+		subject := "node/" + o.Name
+		if text.Mentions(cause.Title, message.Tidy(o.Name)) && !hasSubject(others, subject) {
+			source := object.Text{File: quote.File, Line: quote.Line}
+			events = append(events, event(report.Fault, subject, timeline.Span{From: quote.Time}, cause.Title, source))
+		}
+	}
+	return events
 }
 
 // isListed reports whether events already has e. A node that is still not Ready is both a fault and a disruption.
@@ -76,8 +163,8 @@ func isListed(events []report.Event, e report.Event) bool {
 	})
 }
 
-// conditionEvents returns at most maxConditions events: first the outages that tests failed on, then the
-// faults of t, which may be nil, then other outages.
+// conditionEvents returns at most maxConditions events: first the root fault of t, which may be nil, then the
+// outages that tests failed on, then the other faults of t, then other outages.
 func (d *diagnoser) conditionEvents(t *tree, shown func(timeline.Span) bool) []report.Event {
 	var events []report.Event
 	for _, o := range d.outages {
@@ -93,6 +180,9 @@ func (d *diagnoser) conditionEvents(t *tree, shown func(timeline.Span) bool) []r
 			events = append(events, outageEvent(o))
 		}
 	}
+	slices.SortStableFunc(events, func(a, b report.Event) int {
+		return compareBools(b.Kind == report.Fault, a.Kind == report.Fault)
+	})
 	return events[:min(len(events), maxConditions)]
 }
 

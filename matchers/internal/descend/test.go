@@ -58,7 +58,11 @@ func (n Namer) Test(f *account.Failure) Test {
 
 	c := &t.Candidate
 	if len(f.Message) > 0 {
-		t.Message = finding.Shorten(c.Evidence[0].Text, messageLength)
+		quote := c.Evidence[0]
+		t.Message = finding.Shorten(quote.Text, messageLength)
+		if full := cmp.Or(quote.Full, quote.Text); full != t.Message {
+			t.Full = full
+		}
 	}
 	c.Tie = rank.Account
 	if f.Monitor && f.Runs == nil {

@@ -37,6 +37,8 @@ const (
 	margin = 4096
 	// leadIn is how much of a long line is kept before the part that matters.
 	leadIn = 110
+	// maxFull is the most characters of a quote's longer form. It must be well within the margin.
+	maxFull = 2000
 )
 
 // Quote returns the line of the passage that holds Text[start:end], cut around
@@ -70,8 +72,14 @@ func (p Passage) Quote(start, end int) report.Evidence {
 		}
 		hi = min(lo+end-start, len(text))
 	}
-	quote, skipped := cut(text, lo, hi, cutBefore, cutAfter)
+	line := excerpt{text, lo, hi, cutBefore, cutAfter}
+	quote, skipped := line.cut(report.MaxQuote)
 	e.Text = quote
+	if len(text) > report.MaxQuote {
+		if full, _ := line.cut(maxFull); full != quote {
+			e.Full = full
+		}
+	}
 	// Counted back from the match, since a redaction before it moves the offsets.
 	begins := max(from, start-(lo-skipped))
 	e.Line = p.Line + sort.SearchInts(p.Breaks, begins+1)
@@ -172,27 +180,36 @@ func (p Passage) Split() []Passage {
 	return lines
 }
 
-// cut returns at most MaxQuote characters of text around text[lo:hi], with runs
+// An excerpt is a redacted line, of which text[lo:hi] matters most.
+type excerpt struct {
+	text   string
+	lo, hi int
+	// cutBefore and cutAfter say that the line goes on beyond text.
+	cutBefore, cutAfter bool
+}
+
+// cut returns at most limit characters around the part that matters, with runs
 // of blanks as one, and how many bytes it left out at the start.
-func cut(text string, lo, hi int, cutBefore, cutAfter bool) (quote string, skipped int) {
-	if quote = oneLine(text); cutBefore || utf8.RuneCountInString(quote) > report.MaxQuote {
+func (x excerpt) cut(limit int) (quote string, skipped int) {
+	text, lo, hi := x.text, x.lo, x.hi
+	if quote = oneLine(text); x.cutBefore || utf8.RuneCountInString(quote) > limit {
 		// A short tail leaves more room for what comes before, a long match less.
-		room := report.MaxQuote - 2
+		room := limit - 2
 		lead := min(max(leadIn, room-len(oneLine(text[lo:]))), max(0, room-len(oneLine(text[lo:hi]))))
 		if skipped = max(0, lo-lead); skipped > 0 {
 			if i := strings.IndexByte(text[skipped-1:lo], ' '); i >= 0 {
 				skipped += i
 			}
 		}
-		if quote = oneLine(text[skipped:]); skipped > 0 || cutBefore {
+		if quote = oneLine(text[skipped:]); skipped > 0 || x.cutBefore {
 			quote = ellipsis + quote
 		}
 	}
-	if cutAfter {
+	if x.cutAfter {
 		quote += ellipsis
 	}
 	skipped += len(text[skipped:]) - len(strings.TrimLeft(text[skipped:], " \t"))
-	return Shorten(quote, report.MaxQuote), skipped
+	return Shorten(quote, limit), skipped
 }
 
 func oneLine(s string) string {
