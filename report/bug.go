@@ -24,6 +24,8 @@ type Bug struct {
 	// Clones are the ids of the backports that are folded under this bug.
 	Clones []string `json:"clones,omitempty"`
 	Fixes  []Fix    `json:"fixes,omitempty"`
+	// OpenBackport is the id of the open bug that asks for a MissingBackport, if there is one.
+	OpenBackport string `json:"open_backport,omitempty"`
 }
 
 // A Fix is a pull request that fixes a bug.

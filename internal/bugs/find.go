@@ -162,10 +162,26 @@ func (ix *Index) Similar(ctx context.Context, id string, options SimilarOptions)
 // Known returns, for each cause, the bugs that are tied to it by a person, by its
 // signature or by its fingerprint. It ranks no text, and so is quick.
 func (ix *Index) Known(ctx context.Context, causes []report.Cause, c report.Clearance) ([][]report.Bug, error) {
-	known := make([][]report.Bug, len(causes))
+	failures := make([]Failure, len(causes))
+	for i, cause := range causes {
+		failures[i].Cause = cause
+	}
+	return ix.KnownIn(ctx, failures, c)
+}
+
+// A Failure is a cause, and a run that shows it. Only the run's versions and phase are used.
+type Failure struct {
+	Cause report.Cause
+	Run   report.Run
+}
+
+// KnownIn is Known for causes in runs, whose payloads tell a regression or a missing backport from a duplicate.
+func (ix *Index) KnownIn(ctx context.Context, failures []Failure, c report.Clearance) ([][]report.Bug, error) {
+	known := make([][]report.Bug, len(failures))
 	err := ix.read(ctx, c, time.Time{}, func(r *reader) error {
-		for i, cause := range causes {
-			found, err := ix.findIn(r, &query{causes: []report.Cause{cause}, limit: maxShown})
+		for i, f := range failures {
+			q := &query{causes: []report.Cause{f.Cause}, payload: payloadOfRun(&f.Run), limit: maxShown}
+			found, err := ix.findIn(r, q)
 			if err != nil {
 				return err
 			}

@@ -119,7 +119,11 @@ func (ix *Index) describeCandidate(s *search, c *candidate) (report.Bug, family,
 			why = fix + "; " + why
 		}
 	}
-	return ix.describeFamily(f, relation, why), f, nil
+	entry := ix.describeFamily(f, relation, why)
+	if pending := f.fixStatus(s.payload.release).pending; relation == report.MissingBackport && pending != nil {
+		entry.OpenBackport = pending.ID
+	}
+	return entry, f, nil
 }
 
 func (ix *Index) describeFamily(f family, relation report.Relation, why string) report.Bug {

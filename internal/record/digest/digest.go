@@ -3,6 +3,7 @@
 package digest
 
 import (
+	"slices"
 	"time"
 
 	"github.com/prow-lookout/lookout/internal/record/history"
@@ -10,7 +11,7 @@ import (
 )
 
 // A Digest sums up the runs that finished from From up to, but not including, To.
-// Wherever it counts runs, an aggregator and its children count as one.
+// Wherever it counts runs, an aggregator and its children count as one, if it covers both.
 type Digest struct {
 	Schema int       `json:"schema"`
 	Name   string    `json:"name,omitempty"`
@@ -19,9 +20,13 @@ type Digest struct {
 	To     time.Time `json:"to"`
 	// URL is the digest's page, if the pages have a public address.
 	URL string `json:"url,omitempty"`
+	// Made is when the digest was made. Dates of other years are written with their year.
+	Made time.Time `json:"-"`
 
 	Comparison
 	Aborted int `json:"aborted"`
+	// ChildRuns counts the runs that are in no other count, because their aggregators are.
+	ChildRuns int `json:"child_runs,omitempty"`
 	// Explained counts the failed runs whose cause is more than a symptom or a test's name.
 	Explained int `json:"explained"`
 	// Shallow counts the other failed runs that show a specific symptom or test.
@@ -168,9 +173,16 @@ func (d *Digest) Count(s Status) int {
 	return d.count(func(g Group) bool { return g.Section != Unexplained && g.Status == s })
 }
 
-// Unfiled returns the number of product causes that have no bug.
-func (d *Digest) Unfiled() int {
-	return d.count(func(g Group) bool { return g.Section == Product && len(g.Bugs) == 0 })
+// Unfiled returns the number of product causes that no bug tracks.
+func (d *Digest) Unfiled() int { return d.count(isUnfiled) }
+
+// isUnfiled reports whether a group is of the product, and has no bug but those whose fix did not help it.
+func isUnfiled(g Group) bool {
+	tracksCause := func(b report.Bug) bool {
+		isFixedElsewhere := b.Relation == report.MissingBackport && b.OpenBackport == ""
+		return b.Relation != report.Regression && !isFixedElsewhere
+	}
+	return g.Section == Product && !slices.ContainsFunc(g.Bugs, tracksCause)
 }
 
 func (d *Digest) count(test func(Group) bool) (n int) {

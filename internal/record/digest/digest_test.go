@@ -32,10 +32,10 @@ type filed struct{}
 
 func (filed) Status(context.Context) (bugs.Status, error) { return bugs.Status{Bugs: 1}, nil }
 
-func (filed) Known(_ context.Context, causes []report.Cause, _ report.Clearance) ([][]report.Bug, error) {
-	known := make([][]report.Bug, len(causes))
-	for i, cause := range causes {
-		if cause.Title == historytest.Console {
+func (filed) KnownIn(_ context.Context, failures []bugs.Failure, _ report.Clearance) ([][]report.Bug, error) {
+	known := make([][]report.Bug, len(failures))
+	for i, f := range failures {
+		if f.Cause.Title == historytest.Console {
 			known[i] = []report.Bug{{ID: "DEMO-7", URL: "https://jira.example.com/browse/DEMO-7", Status: "New",
 				Relation: report.Duplicate}}
 		}
@@ -186,6 +186,33 @@ func TestAnAggregatorAndItsChildrenCountOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	equal(t, f.yesterday().Rate, digest.Rate{Passed: 1, Failed: 2})
+}
+
+func TestChildrenCountByThemselvesWithoutTheirAggregator(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		f := fixture{historytest.New(t, db), t, config.Default()}
+		aggregate := func(childrenAgo, ago time.Duration) {
+			var children []string
+			for range 3 {
+				children = append(children, f.add(1, "aws", childrenAgo, historytest.Drain).Run.URL)
+			}
+			f.add(1, "aggregated", ago, historytest.Drain, func(r *report.Report) { r.Run.Children = children })
+		}
+		aggregate(3*history.Day, 3*history.Day)
+		aggregate(5*time.Hour, 4*time.Hour)
+		counts := func(jobs string) []int {
+			q := digest.Query{Jobs: jobs, To: f.Time}
+			d, err := digest.NewMaker(f.History, filed{}, f.cfg).Make(t.Context(), q, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return []int{d.Failed, d.Explained, d.Groups[0].Count, d.ChildRuns, d.WeekBefore.Failed, d.Groups[0].WeekBefore}
+		}
+		equal(t, counts("."), []int{1, 1, 1, 3, 1, 1})
+		equal(t, counts("aws"), []int{3, 3, 3, 0, 3, 3})
+		aggregate(time.Hour, -time.Hour) // it ends on the next day
+		equal(t, counts("."), []int{4, 4, 4, 3, 1, 1})
+	})
 }
 
 func TestOneJobOnSeveralPaths(t *testing.T) {

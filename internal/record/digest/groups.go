@@ -31,7 +31,7 @@ func (p *period) groups(blocking []*regexp.Regexp) []Group {
 	groups := make([]Group, 0, len(runs))
 	for id, failures := range runs {
 		g := newGroup(failures)
-		g.WeekBefore = sum(p.groupsBefore[id])
+		g.WeekBefore = p.weekBefore(id)
 		g.Concentration = history.Concentration(failures, p.now)
 		g.Blocking = slices.ContainsFunc(failures, func(f history.FailedRun) bool {
 			return slices.ContainsFunc(blocking, func(re *regexp.Regexp) bool { return re.MatchString(f.Name) })
@@ -101,10 +101,17 @@ func sortTypicalFirst(runs []history.FailedRun) {
 			trueFirst(!a.Inferred, !b.Inferred),
 			trueFirst(a.Explained, b.Explained),
 			titles[b.Title]-titles[a.Title],
-			trueFirst(!a.Child, !b.Child),
+			trueFirst(!a.Merged, !b.Merged),
 			b.Finished.Compare(a.Finished),
 			cmp.Compare(a.BuildID, b.BuildID),
 		)
+	})
+}
+
+// latest returns the group's last run, preferring those that show the cause itself.
+func (g *Group) latest() history.FailedRun {
+	return slices.MinFunc(g.Runs, func(a, b history.FailedRun) int {
+		return cmp.Or(trueFirst(!a.Inferred, !b.Inferred), b.Finished.Compare(a.Finished))
 	})
 }
 
@@ -148,12 +155,12 @@ func phases(failures []history.FailedRun) []Phase {
 	return slices.DeleteFunc(all, func(p Phase) bool { return p.Failed == 0 })
 }
 
-// status compares a group with its past. growth is the number of runs in the
-// period divided by the number in the week before.
-func status(g *Group, from time.Time, growth float64) Status {
+// status compares a group with its past. Here child runs count too. runsBefore is the group's runs in the
+// week before, and growth is the number of all runs in the period divided by the number in that week.
+func status(g *Group, runsBefore int, from time.Time, growth float64) Status {
 	runs := len(g.Runs)
 	// A cause that was not seen in the week before is assumed to have occurred once.
-	expected := float64(max(g.WeekBefore, 1)) * growth
+	expected := float64(max(runsBefore, 1)) * growth
 	for _, run := range g.Runs {
 		if run.Finished.Before(from) { // it was recorded too late for the previous digest
 			from = run.Finished
@@ -205,7 +212,7 @@ func (d *Digest) addGone(ctx context.Context, p *period) error {
 		g := newGroup([]history.FailedRun{last})
 		g.Status = Gone
 		g.Count, g.Jobs = 0, 0
-		g.WeekBefore = sum(jobs)
+		g.WeekBefore = p.weekBefore(id)
 		g.Phases = []Phase{}
 		d.Gone = append(d.Gone, g)
 	}

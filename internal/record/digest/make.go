@@ -27,7 +27,7 @@ const (
 
 // Bugs knows the bugs that were filed for each of some causes.
 type Bugs interface {
-	Known(ctx context.Context, causes []report.Cause, audience report.Clearance) ([][]report.Bug, error)
+	KnownIn(ctx context.Context, failures []bugs.Failure, audience report.Clearance) ([][]report.Bug, error)
 	Status(ctx context.Context) (bugs.Status, error)
 }
 
@@ -53,7 +53,8 @@ func (m *Maker) Serial(ctx context.Context) (int64, error) { return m.history.Se
 
 // Make returns the digest that an audience may see.
 func (m *Maker) Make(ctx context.Context, q Query, audience report.Clearance) (*Digest, error) {
-	q = q.withDefaults(m.history.Now())
+	now := m.history.Now()
+	q = q.withDefaults(now)
 	pattern, err := q.pattern()
 	if err != nil {
 		return nil, err
@@ -72,6 +73,7 @@ func (m *Maker) Make(ctx context.Context, q Query, audience report.Clearance) (*
 		From:   q.From,
 		To:     q.To,
 		URL:    m.pageURL(q, p),
+		Made:   now,
 		Late:   p.late,
 		Paths:  []Path{},
 		Gone:   []Group{},
@@ -88,6 +90,20 @@ func (m *Maker) Make(ctx context.Context, q Query, audience report.Clearance) (*
 		return nil, fmt.Errorf("describe the groups: %w", err)
 	}
 	return d, nil
+}
+
+// LastDay returns the last UTC day on which one of a query's jobs passed or failed, or the zero time.
+func (m *Maker) LastDay(ctx context.Context, q Query, audience report.Clearance) (time.Time, error) {
+	pattern, err := q.withDefaults(m.history.Now()).pattern()
+	if err != nil {
+		return time.Time{}, err
+	}
+	jobs, err := m.history.Select(ctx, pattern, audience)
+	if err != nil {
+		return time.Time{}, err
+	}
+	last, err := jobs.LastFinished(ctx)
+	return last.Truncate(history.Day), err
 }
 
 // pageURL returns the address of the digest's page, or "" if the pages have no public address.
@@ -109,6 +125,8 @@ type period struct {
 	failures     []history.FailedRun
 	now, before  []history.Results
 	groupsBefore map[string]map[string]int
+	// mergedBefore is how many fewer runs each group had the week before, as the digest counts them.
+	mergedBefore map[string]int
 	// corrected holds the causes that people have corrected, by group.
 	corrected map[string]*report.Cause
 	// late counts the runs in now that finished before the digest's time.
@@ -123,20 +141,36 @@ func (m *Maker) read(ctx context.Context, pattern *regexp.Regexp, q Query, audie
 	p := &period{jobs: jobs}
 	during := history.Period{From: q.From, To: q.To, Batch: q.Batch}
 	g, ctx := errgroup.WithContext(ctx)
+	var onTime []history.Results
 	if q.Batch != nil {
-		g.Go(func() error {
-			late, err := jobs.Results(ctx, history.Period{From: q.From, To: q.From, Batch: q.Batch})
-			for _, r := range late {
-				p.late += r.Passed + r.Failed
-			}
-			return err
-		})
+		withoutLate := during
+		withoutLate.Batch = &history.Batch{Previous: q.Batch.Last, Last: q.Batch.Last, Since: q.From}
+		g.Go(func() (err error) { onTime, err = jobs.Results(ctx, withoutLate); return err })
 	}
+	g.Go(func() (err error) { p.mergedBefore, err = jobs.Merged(ctx, during.Before(week)); return err })
 	g.Go(func() (err error) { p.before, err = jobs.Results(ctx, during.Before(week)); return err })
 	g.Go(func() (err error) { p.groupsBefore, err = jobs.Groups(ctx, during.Before(week)); return err })
 	g.Go(func() (err error) { p.failures, err = jobs.FailedRuns(ctx, during); return err })
 	g.Go(func() (err error) { p.now, err = jobs.Results(ctx, during); return err })
-	return p, g.Wait()
+	if err := g.Wait(); err != nil {
+		return nil, err
+	}
+	if q.Batch != nil {
+		p.late = rateOf(p.now).Runs() - rateOf(onTime).Runs()
+	}
+	return p, nil
+}
+
+// weekBefore returns a group's runs in the week before, with each aggregator and its children counted as one.
+func (p *period) weekBefore(group string) int {
+	return sum(p.groupsBefore[group]) - p.mergedBefore[group]
+}
+
+func rateOf(results []history.Results) (r Rate) {
+	for _, job := range results {
+		r.add(job)
+	}
+	return r
 }
 
 // correct gives the failures of each group that a person has corrected the title and category of the correction.
@@ -166,6 +200,7 @@ func (d *Digest) addRates(p *period) {
 		paths[r.Path].add(r)
 		d.add(r)
 		d.Aborted += r.Aborted
+		d.ChildRuns += r.Runs - r.Passed - r.Failed - r.Aborted
 	}
 	for _, r := range p.before {
 		if c := paths[r.Path]; c != nil {
@@ -189,7 +224,7 @@ func (d *Digest) addFailureCounts(failures []history.FailedRun) {
 	for _, f := range failures {
 		hasCause[f.Unit] = hasCause[f.Unit] || (f.Explained && !f.Shallow)
 		hasSymptom[f.Unit] = hasSymptom[f.Unit] || f.Explained
-		if !f.Child {
+		if !f.Merged {
 			topLevel = append(topLevel, f)
 		}
 	}
@@ -250,7 +285,7 @@ func (m *Maker) describe(ctx context.Context, d *Digest, p *period, audience rep
 		g.URL = m.cfg.Web.GroupURL(g.ID)
 		g.Bugs = []report.Bug{}
 		if g.Status != Gone {
-			g.Status = status(g, d.From, growth)
+			g.Status = status(g, sum(p.groupsBefore[g.ID]), d.From, growth)
 		}
 		if g.Cause == nil {
 			continue
@@ -267,11 +302,14 @@ func (m *Maker) describe(ctx context.Context, d *Digest, p *period, audience rep
 }
 
 func (m *Maker) addBugs(ctx context.Context, groups []*Group, audience report.Clearance) error {
-	causes := make([]report.Cause, len(groups))
+	failures := make([]bugs.Failure, len(groups))
 	for i, g := range groups {
-		causes[i] = *g.Cause
+		// As on the group's page, the latest run decides whether a bug's fix is in the payload.
+		last := g.latest()
+		run := report.Run{FromVersion: last.FromVersion, ToVersion: last.ToVersion, Phase: last.Phase}
+		failures[i] = bugs.Failure{Cause: *g.Cause, Run: run}
 	}
-	known, err := m.bugs.Known(ctx, causes, audience)
+	known, err := m.bugs.KnownIn(ctx, failures, audience)
 	for i, found := range known {
 		groups[i].Bugs = append(groups[i].Bugs, found...)
 	}

@@ -2,8 +2,10 @@ package digest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 	"time"
 
 	"github.com/prow-lookout/lookout/internal/base/config"
@@ -46,7 +48,7 @@ func ParseBatch(s string) (*history.Batch, error) {
 }
 
 // ParseQuery reads a query as people write it. from and to are UTC dates, both
-// included, or RFC 3339 times. Anything may be empty.
+// included, or RFC 3339 times, which are in UTC if they have no zone. Anything may be empty.
 func ParseQuery(jobs, from, to string) (Query, error) {
 	q := Query{Jobs: jobs}
 	_, err := q.pattern()
@@ -73,19 +75,29 @@ func parseTime(s string, timeOfDay time.Duration) (time.Time, error) {
 	if date, err := time.Parse(time.DateOnly, s); err == nil {
 		return date.Add(timeOfDay), nil
 	}
-	t, err := time.Parse(time.RFC3339, s)
-	if err != nil {
-		return t, fmt.Errorf("%q is neither a date like 2026-07-13 nor a time like 2026-07-13T08:00:00Z", s)
+	// A browser's form gives a time without a zone, and without seconds if they are 0.
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		if t, err := time.Parse(layout, s); err == nil {
+			return t, nil
+		}
 	}
-	return t, nil
+	return time.Time{}, fmt.Errorf("%q is neither a date like 2026-07-13 nor a time like 2026-07-13T08:00:00Z", s)
 }
 
 func (q Query) pattern() (*regexp.Regexp, error) {
 	pattern, err := regexp.Compile(q.Jobs)
 	if err != nil {
-		return nil, fmt.Errorf("jobs: %w", err)
+		return nil, fmt.Errorf("jobs: not a regular expression: %w", withoutPreamble(err))
 	}
 	return pattern, nil
+}
+
+// withoutPreamble returns a pattern's error without the words "error parsing regexp".
+func withoutPreamble(err error) error {
+	if e, ok := errors.AsType[*syntax.Error](err); ok {
+		return fmt.Errorf("%s: `%s`", e.Code, e.Expr)
+	}
+	return err
 }
 
 // withDefaults fills in the fields that are not set.
@@ -100,5 +112,20 @@ func (q Query) withDefaults(now time.Time) Query {
 	if q.From.IsZero() {
 		q.From = q.To.Add(-history.Day)
 	}
+	q.From, q.To = withinJSON(q.From), withinJSON(q.To)
 	return q
+}
+
+// withinJSON returns the nearest time that RFC 3339 can express. The end of 9999-12-31 is not one.
+func withinJSON(t time.Time) time.Time {
+	if _, err := t.MarshalJSON(); err == nil {
+		return t
+	}
+	switch t = t.UTC(); {
+	case t.Year() > 9999:
+		return time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)
+	case t.Year() < 0:
+		return time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC)
+	}
+	return t
 }

@@ -1,6 +1,7 @@
 package digest
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -13,6 +14,18 @@ const quoteWidth = 200
 // preamble is the time of an event, or the place of a test's assertion.
 var preamble = regexp.MustCompile(
 	`^(?:(?:\* |At )?\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z| \+0000 UTC)(?: \d+x)?[ :-]+|fail \[[^\]]*\]: )`)
+
+// FullQuote returns all that is kept of a group's evidence if its Quote is cut, and otherwise "".
+func (g *Group) FullQuote() string {
+	if !strings.Contains(g.Quote(), "…") {
+		return ""
+	}
+	evidence := g.Cause.Evidence[0]
+	if full := cmp.Or(evidence.Full, evidence.Text); full != g.Quote() {
+		return full
+	}
+	return ""
+}
 
 // Quote returns the significant part of a group's evidence, or "" if the title says it all.
 func (g *Group) Quote() string {

@@ -12,6 +12,7 @@ import (
 	"github.com/prow-lookout/lookout/internal/base/config"
 	"github.com/prow-lookout/lookout/internal/output/render"
 	"github.com/prow-lookout/lookout/internal/record/history"
+	"github.com/prow-lookout/lookout/report"
 )
 
 // How many groups of a section each form shows. JSON has them all.
@@ -124,19 +125,25 @@ func (d *Digest) Scope() string {
 
 // Period names the time that d covers.
 func (d *Digest) Period() string {
-	const date, moment = "2 Jan 2006", "2 Jan 15:04"
+	const date = "2 Jan 2006"
 	from, to := d.From.UTC(), d.To.UTC()
-	wholeDays := from.Equal(from.Truncate(history.Day)) && to.Equal(to.Truncate(history.Day))
+	wholeDays := d.IsWholeDays()
+	end := render.Moment(d.To, d.Made) + d.To.Format(" MST")
 	switch {
 	case wholeDays && to.Sub(from) == history.Day:
 		return from.Format(date)
 	case wholeDays:
 		return from.Format(date) + " to " + to.Add(-time.Second).Format(date)
 	case to.Sub(from) == history.Day:
-		return "24 hours to " + d.To.Format(moment+" MST")
+		return "24 hours to " + end
 	default:
-		return d.From.In(d.To.Location()).Format(moment) + " to " + d.To.Format(moment+" MST")
+		return render.Moment(d.From.In(d.To.Location()), d.Made) + " to " + end
 	}
+}
+
+// IsWholeDays reports whether the period starts and ends at midnight UTC.
+func (d *Digest) IsWholeDays() bool {
+	return d.From.Equal(d.From.Truncate(history.Day)) && d.To.Equal(d.To.Truncate(history.Day))
 }
 
 // opening returns the figures. On a quiet day, or one without data, it is one line.
@@ -207,7 +214,22 @@ func (d *Digest) causesText() string {
 	if n := d.Unfiled(); n > 0 {
 		counts = append(counts, fmt.Sprintf("%d in the product with no bug yet", n))
 	}
+	if fixed := d.FixedBefore(); fixed != "" {
+		counts = append(counts, "counting "+fixed)
+	}
 	return fmt.Sprintf(summary, text, render.Count(known, noun), strings.Join(counts, ", "))
+}
+
+// FixedBefore counts the Unfiled causes that were fixed once, as in "1 regression and 2 missing backports", or is "".
+func (d *Digest) FixedBefore() string {
+	var counts []string
+	for _, relation := range []report.Relation{report.Regression, report.MissingBackport} {
+		n := d.count(func(g Group) bool { return isUnfiled(g) && len(g.Bugs) > 0 && g.Bugs[0].Relation == relation })
+		if n > 0 {
+			counts = append(counts, render.Count(n, strings.ReplaceAll(string(relation), "-", " ")))
+		}
+	}
+	return strings.Join(counts, " and ")
 }
 
 // PhaseWords lists phases, as in "3 before the upgrade, 6 during the upgrade".
@@ -235,7 +257,7 @@ func (d *Digest) parts(limit int) []Message {
 			m.Add(render.Heading, render.Plain(heading(section, len(groups), limit)))
 		}
 		for _, g := range m.Groups {
-			m.Doc = append(m.Doc, g.detail()...)
+			m.Doc = append(m.Doc, g.detail(d.Made)...)
 		}
 		parts = append(parts, m)
 	}
@@ -259,7 +281,7 @@ func (d *Digest) upgradePathsSection() render.Doc {
 		doc.Add(render.Item, render.Bold(p.Name), render.Plainf(": %s, %s", render.Count(p.Runs(), "run"), p.passRateText()))
 	}
 	if rest := len(d.Paths) - maxListItems; rest > 0 {
-		doc.Add(render.Aside, render.Plain("and "+render.Count(rest, "older path")))
+		doc.Add(render.Aside, render.Link("and "+render.Count(rest, "older path"), d.URL))
 	}
 	return doc
 }
@@ -271,6 +293,9 @@ func (d *Digest) gone() render.Doc {
 	}
 	for _, g := range first(d.Gone, maxListItems) {
 		doc.Add(render.Item, g.link(), render.Plainf(" · %s the week before", render.Count(g.WeekBefore, "run")))
+	}
+	if rest := len(d.Gone) - maxListItems; rest > 0 {
+		doc.Add(render.Aside, render.Link(fmt.Sprintf("and %d more", rest), d.URL))
 	}
 	return doc
 }
@@ -301,13 +326,13 @@ func (g *Group) line() []render.Span {
 
 const changelog = "changelog"
 
-func (g *Group) detail() render.Doc {
+func (g *Group) detail(now time.Time) render.Doc {
 	var doc render.Doc
 	doc.Add(render.Item, g.line()...)
 	if quote := g.Quote(); quote != "" {
 		doc.Add(render.Quote, render.Plain(quote))
 	}
-	doc.Add(render.Under, render.Plain(strings.Join(g.Facts(), " · ")))
+	doc.Add(render.Under, render.Plain(strings.Join(g.Facts(now), " · ")))
 	if c := g.Change; c != nil && c.LastGood != "" {
 		spans := []render.Span{render.Plainf("Last good %s, first bad %s", c.LastGood, c.FirstBad)}
 		if c.Changelog != "" {
@@ -328,10 +353,13 @@ func (g *Group) Examples() []history.FailedRun {
 }
 
 // Facts returns what is known of a group besides its cause and count, in phrases.
-func (g *Group) Facts() []string {
+func (g *Group) Facts(now time.Time) []string {
 	var facts []string
 	if g.Count > 1 {
 		facts = append(facts, render.Count(g.Jobs, "job"))
+	}
+	if len(g.Runs) > g.Count && g.Count > 0 {
+		facts = append(facts, render.Count(len(g.Runs), "run")+" if child runs are counted too")
 	}
 	facts = append(facts, PhaseWords(g.Phases))
 	if g.Concentration != "" {
@@ -344,13 +372,13 @@ func (g *Group) Facts() []string {
 	if g.WeekBefore > 0 {
 		facts = append(facts, render.Count(g.WeekBefore, "run")+" the week before")
 	}
-	seen := "first seen " + g.First.Format("2 Jan")
+	seen := "first seen " + render.Day(g.First, now)
 	if g.Payload != "" && (g.Change == nil || g.Change.LastGood == "") {
 		seen += " in " + g.Payload
 	}
 	facts = append(facts, seen)
 	if g.Muted != nil {
-		facts = append(facts, "muted until "+g.Muted.Until.Format("2 Jan"))
+		facts = append(facts, "muted until "+render.Day(g.Muted.Until, now))
 	}
 	return facts
 }

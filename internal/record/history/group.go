@@ -10,15 +10,16 @@ import (
 	"github.com/prow-lookout/lookout/report"
 )
 
-// How much of a group is listed.
-const (
-	trendDays  = 30
-	listedRuns = 50
-)
+// trendDays is the length of a trend.
+const trendDays = 30
 
 // A Group is the recorded runs that share a cause.
 type Group struct {
 	report.Seen
+	// ChildRuns counts those of the Runs that a recorded aggregated run judged.
+	ChildRuns int `json:"child_runs"`
+	// Counted is the number of Runs if each aggregated run and its children count as one, as in a digest.
+	Counted int `json:"counted"`
 	// Trend counts the runs on each of 30 days. It ends today, or on the day of the
 	// last run if that is too long ago to be among them.
 	Trend []DayCount `json:"trend"`
@@ -72,7 +73,7 @@ func (h *History) Group(ctx context.Context, id string, audience report.Clearanc
 	if err != nil {
 		return nil, err
 	}
-	p := params{id, listedRuns}
+	p := params{id, PageSize}
 	condition := `grp = $1 AND ` + p.visible("restriction", audience) + ` ORDER BY finished DESC LIMIT $2`
 	latest, err := h.failedRuns(ctx, jobs, condition, p)
 	if err != nil {
@@ -82,6 +83,9 @@ func (h *History) Group(ctx context.Context, id string, audience report.Clearanc
 		return nil, ErrNotFound
 	}
 	g := &Group{Seen: *counts.seen(id, jobs), Variants: counts.breakdowns(jobs), Latest: latest}
+	if err := h.countChildren(ctx, g, audience); err != nil {
+		return nil, err
+	}
 	g.Trend, err = h.trend(ctx, id, g.Last, audience)
 	return g, err
 }

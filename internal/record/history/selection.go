@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/prow-lookout/lookout/internal/base/redact"
@@ -30,25 +31,29 @@ type FailedRun struct {
 	// Incomplete is set if an outage, a refusal or limits.time kept part of the run from being read.
 	Incomplete bool `json:"incomplete,omitempty"`
 
-	// Unit is equal for an aggregator and its children, which count once.
+	// Merged is set for a Child whose aggregator is in the same Selection and Period.
+	Merged bool `json:"-"`
+	// Unit is equal for an aggregator and its Merged children, which count once.
 	Unit     int64           `json:"-"`
 	Group    string          `json:"-"`
 	Title    string          `json:"-"`
 	Category report.Category `json:"-"`
 	// Explained is set if the cause is specific, and more than a guess.
 	Explained bool `json:"-"`
+
+	parent int64
 }
 
 // failedRuns returns the failed runs of the given jobs that an SQL condition selects.
 func (h *History) failedRuns(ctx context.Context, jobs map[int64]Job, condition string, p params) ([]FailedRun, error) {
 	var (
-		all              []FailedRun
-		f                FailedRun
-		job, end, parent int64
-		redacted         = map[string]string{} // by stored title, which many runs share
+		all      []FailedRun
+		f        FailedRun
+		job, end int64
+		redacted = map[string]string{} // by stored title, which many runs share
 	)
 	columns := []any{
-		&f.Unit, &job, &f.BuildID, &f.URL, &end, &f.Release, &f.FromVersion, &f.ToVersion, (*string)(&f.Phase), &parent,
+		&f.Unit, &job, &f.BuildID, &f.URL, &end, &f.Release, &f.FromVersion, &f.ToVersion, (*string)(&f.Phase), &f.parent,
 		&f.Group, &f.Title, (*string)(&f.Category), &f.Explained, &f.Shallow, &f.Inferred, &f.Incomplete,
 	}
 	query := `SELECT id, job, build_id, url, finished, release, from_version, to_version, phase, parent,
@@ -64,10 +69,7 @@ func (h *History) failedRuns(ctx context.Context, jobs map[int64]Job, condition 
 			return nil
 		}
 		f.Finished = unix(end)
-		f.Child = parent != 0
-		if f.Child {
-			f.Unit = parent
-		}
+		f.Child = f.parent != 0
 		if _, ok := redacted[f.Title]; !ok {
 			redacted[f.Title] = redact.String(f.Title)
 		}
@@ -103,9 +105,20 @@ func (h *History) Select(ctx context.Context, pattern *regexp.Regexp, audience r
 
 // FailedRuns returns the runs that failed in a period, in no order.
 func (s *Selection) FailedRuns(ctx context.Context, during Period) ([]FailedRun, error) {
+	aggregators, err := s.aggregators(ctx, during)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(aggregators)
 	var p params
 	condition := `job IN ` + s.ids + ` AND grp IS NOT NULL AND ` + p.during(during)
-	return s.h.failedRuns(ctx, s.jobs, condition, p)
+	runs, err := s.h.failedRuns(ctx, s.jobs, condition, p)
+	for i, f := range runs {
+		if _, isMerged := slices.BinarySearch(aggregators, f.parent); isMerged {
+			runs[i].Merged, runs[i].Unit = true, f.parent
+		}
+	}
+	return runs, err
 }
 
 // Results counts the runs of one job on one upgrade path.
@@ -113,25 +126,29 @@ type Results struct {
 	Job Job
 	// Path is as in "4.21 → 4.22", or "" for a job that does not upgrade.
 	Path string
-	// Runs counts every run. Passed, Failed and Aborted leave out the children of recorded aggregators.
+	// Runs counts every run. Passed, Failed and Aborted leave out the children of the aggregators that are counted.
 	Runs, Passed, Failed, Aborted int
 }
 
 // Results counts the runs that finished in a period.
 func (s *Selection) Results(ctx context.Context, during Period) ([]Results, error) {
+	aggregators, err := s.aggregators(ctx, during)
+	if err != nil {
+		return nil, err
+	}
 	// Grouping by job alone needs no sorting, and few jobs take more than one path.
-	all, mixed, err := s.countResults(ctx, during, s.ids, "job")
+	all, mixed, err := s.countResults(ctx, during, aggregators, s.ids, "job")
 	if err != nil || len(mixed) == 0 {
 		return all, err
 	}
-	byPath, _, err := s.countResults(ctx, during, store.IntList(mixed), "job, path")
+	byPath, _, err := s.countResults(ctx, during, aggregators, store.IntList(mixed), "job, path")
 	return append(all, byPath...), err
 }
 
 // countResults counts the runs of the listed jobs, grouped by the given columns.
 // A job whose count would mix several upgrade paths is left out, and its id is returned in mixed.
 func (s *Selection) countResults(
-	ctx context.Context, during Period, jobIDs, groupBy string,
+	ctx context.Context, during Period, aggregators []int64, jobIDs, groupBy string,
 ) (all []Results, mixed []int64, err error) {
 	var (
 		r        Results
@@ -151,10 +168,11 @@ func (s *Selection) countResults(
 		return nil
 	}
 	var p params
+	counts := isNotMerged(aggregators)
 	query := `SELECT job, MIN(path), MAX(path), COUNT(*),
-			COUNT(*) FILTER (WHERE result = 'success' AND parent = 0),
-			COUNT(*) FILTER (WHERE result IN ('failure', 'error') AND parent = 0),
-			COUNT(*) FILTER (WHERE result = 'aborted' AND parent = 0)
+			COUNT(*) FILTER (WHERE result = 'success' AND ` + counts + `),
+			COUNT(*) FILTER (WHERE result IN ('failure', 'error') AND ` + counts + `),
+			COUNT(*) FILTER (WHERE result = 'aborted' AND ` + counts + `)
 		FROM history_runs WHERE job IN ` + jobIDs + ` AND ` + p.during(during) + ` GROUP BY ` + groupBy
 	err = store.EachRow(ctx, s.h.db.Reader, scan, query, p...)
 	return all, mixed, wrap("count results", err)
