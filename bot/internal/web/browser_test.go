@@ -265,6 +265,10 @@ func TestInBrowser(t *testing.T) {
 		b.expect("paste", shows(hostile), "true")
 	})
 
+	for name, visit := range visits {
+		t.Run(name, func(t *testing.T) { visit(newVisitor(t, b)) })
+	}
+
 	t.Run("another site's form", func(t *testing.T) {
 		b := browser{t, b.ctx}
 		other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

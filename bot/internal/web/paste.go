@@ -105,7 +105,7 @@ func (s *site) pasteJSON(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, err)
 		return
 	}
-	writeJSON(w, http.StatusOK, answer)
+	s.writeJSON(w, r, http.StatusOK, answer)
 }
 
 // bodyError turns an error from reading a request's body into a refusal. Nil stays nil.

@@ -3,7 +3,9 @@
 package web
 
 import (
+	"bytes"
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +14,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/prow-lookout/lookout"
 	"github.com/prow-lookout/lookout/internal/base/config"
@@ -51,11 +54,16 @@ func New(deps Deps) http.Handler {
 		triages:   make(chan struct{}, maxConcurrentPastes),
 		digests:   digest.NewMaker(deps.History, deps.Bugs, deps.Config),
 	}
+	s.templates.Now = func() time.Time { return deps.History.Now() }
 	mux := http.NewServeMux()
-	handlePageAndJSON(s, mux, "/digest", s.digest, page.Digest)
+	mux.HandleFunc("GET /digest", s.digestPage)
+	mux.HandleFunc("GET "+apiPrefix+"/digest", s.digestJSON)
 	handlePageAndJSON(s, mux, "/runs/{job}/{build}", s.run, page.Run)
 	handlePageAndJSON(s, mux, "/groups/{id}", s.group, (*page.Group).Page)
+	handlePageAndJSON(s, mux, "/groups/{id}/runs", s.groupRuns, (*page.GroupRuns).Page)
+	handlePageAndJSON(s, mux, "/jobs/{job}", s.job, (*page.Job).Page)
 	handlePageAndJSON(s, mux, "/signatures", s.signatures, signatureList.page)
+	handlePageAndJSON(s, mux, "/signatures/{id}", s.signature, (*page.SignatureHits).Page)
 	handlePageAndJSON(s, mux, "/pastes/{id}", s.kept, keptAnswer.page)
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { redirect(w, "digest") })
 	mux.HandleFunc("GET /triage", func(w http.ResponseWriter, r *http.Request) {
@@ -81,7 +89,7 @@ func handlePageAndJSON[T any](
 		case err != nil:
 			s.fail(w, r, err)
 		case wantsJSON(r):
-			writeJSON(w, http.StatusOK, data)
+			s.writeJSON(w, r, http.StatusOK, data)
 		default:
 			s.show(w, r, http.StatusOK, toPage(data))
 		}
@@ -152,7 +160,7 @@ func (s *site) explain(r *http.Request, err error) refusal {
 func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
 	why := s.explain(r, err)
 	if wantsJSON(r) {
-		writeJSON(w, why.status, struct {
+		s.writeJSON(w, r, why.status, struct {
 			Error string `json:"error"`
 		}{why.text})
 		return
@@ -169,15 +177,33 @@ func (s *site) show(w http.ResponseWriter, r *http.Request, status int, p page.P
 		http.Error(w, why.text, why.status)
 		return
 	}
+	if r.URL.RawQuery != "" {
+		reloadOnBack(w)
+	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
 	fmt.Fprint(w, html.String())
 }
 
-func writeJSON(w http.ResponseWriter, status int, data any) {
+// reloadOnBack has the browser load the page of a submitted form again if Back is pressed. Chromium
+// would show that page as it was left, with what was typed in a form that no longer describes it.
+// It does so in spite of no-store, unless a cookie has changed. Nothing reads this cookie.
+func reloadOnBack(w http.ResponseWriter) {
+	http.SetCookie(w, &http.Cookie{
+		Name: "lookout_reload", Value: rand.Text(), MaxAge: 1, HttpOnly: true, SameSite: http.SameSiteStrictMode,
+	})
+}
+
+// writeJSON encodes data before it sends the status, so that data which cannot be encoded gives an error.
+func (s *site) writeJSON(w http.ResponseWriter, r *http.Request, status int, data any) {
+	var body bytes.Buffer
+	if err := json.NewEncoder(&body).Encode(data); err != nil {
+		s.fail(w, r, err)
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(data) // fails only when the client has gone
+	_, _ = body.WriteTo(w) // fails only when the client has gone
 }
 
 // redirect sends a relative Location, which http.Redirect would make absolute.

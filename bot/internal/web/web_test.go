@@ -115,7 +115,12 @@ func TestEveryPageHasItsJSON(t *testing.T) {
 			{"/digest?from=2020-01-01&to=2020-01-01", "No data", `"groups":[]`},
 			{runPath(run), "9 runs of 2 jobs", `"runs":9,"jobs":2`},
 			{"/groups/" + s.GroupOf(run), "13 Jul: 9 runs", `{"day":"2026-07-13T00:00:00Z","runs":9}`},
+			{"/groups/" + s.GroupOf(run) + "/runs", "13 Jul 23:00", `"page":1,"total":9`},
+			{"/" + page.JobPath(run.Run.Job), "44 of 49 recorded runs", `"passed":44,"failed":5`},
 			{"/signatures", `data-label="Failed">1<`, `"failed":1,"passed":0`},
+			{"/signatures/" + run.Causes[0].Signature, "error: " + historytest.Drain, `"hit":{"file":"build-log.txt"`},
+			{"/digest?from=2026-07-13&to=9999-12-31", "31 Dec 9999", `"to":"9999-12-31T23:59:59Z"`},
+			{"/digest?from=9999-12-31", "No data", `"groups":[]`},
 		} {
 			html, data := s.get(c.path), s.get(apiPrefix+c.path)
 			expect(t, html, http.StatusOK, c.html)
@@ -132,6 +137,11 @@ func TestEveryPageHasItsJSON(t *testing.T) {
 		expect(t, s.get(apiPrefix+"/digest?from=yesterday"), http.StatusBadRequest, `{"error":"from: `)
 		expect(t, s.get("/groups/%00%ff"), http.StatusNotFound)
 		expect(t, s.get(apiPrefix+"/runs/job/1"), http.StatusNotFound, `"error"`)
+		expect(t, s.get("/jobs/%00%ff"), http.StatusNotFound, "lookout backfill")
+		expect(t, s.get("/signatures/%25"), http.StatusNotFound)
+		expect(t, s.get("/signatures/"+run.Causes[0].Signature+"?only=some"), http.StatusBadRequest, "neither passed")
+		expect(t, s.get("/"+page.JobPath(run.Run.Job)+"?page=0"), http.StatusBadRequest, "not a number from 1 up")
+		expect(t, s.get("/"+page.JobPath(run.Run.Job)+"?page=2"), http.StatusNotFound, "ends on page 1")
 		expect(t, s.get("/nowhere"), http.StatusNotFound)
 	})
 }
@@ -152,7 +162,10 @@ func TestNothingRestrictedIsShown(t *testing.T) {
 	for _, prefix := range []string{"", apiPrefix} {
 		expect(t, s.get(prefix+runPath(alone)), http.StatusNotFound)
 		expect(t, s.get(prefix+"/groups/"+s.GroupOf(alone)), http.StatusNotFound)
-		for _, path := range []string{"/digest", runPath(open), "/groups/" + s.GroupOf(open), "/signatures"} {
+		expect(t, s.get(prefix+"/groups/"+s.GroupOf(alone)+"/runs"), http.StatusNotFound)
+		expect(t, s.get(prefix+"/"+page.JobPath(alone.Run.Job)), http.StatusNotFound)
+		group := "/groups/" + s.GroupOf(open)
+		for _, path := range []string{"/digest", runPath(open), group, group + "/runs", "/signatures", "/signatures/" + id} {
 			if w := s.get(prefix + path); w.Code != http.StatusOK || strings.Contains(w.Body.String(), "embargoed") {
 				t.Errorf("%s: status %d, or it shows a restricted run", prefix+path, w.Code)
 			}

@@ -1,4 +1,4 @@
-// Package page writes Lookout's HTML: a run, a group, the digest, the
+// Package page writes Lookout's HTML: a run, a job, a group, the digest, the
 // signatures and the box to paste into. A page is one file, with no script and
 // nothing to fetch.
 package page
@@ -36,6 +36,9 @@ type Page struct {
 
 // Templates writes pages. It is safe for concurrent use.
 type Templates struct {
+	// Now is the clock, by which dates of other years get their year. Set it before first use, if at all.
+	Now func() time.Time
+
 	html   *template.Template
 	policy string
 }
@@ -43,11 +46,13 @@ type Templates struct {
 // Parse returns the templates.
 func Parse() *Templates {
 	sum := sha256.Sum256([]byte(style))
-	return &Templates{
-		html: template.Must(template.New("").Funcs(functions()).ParseFS(files, "templates/*.html")),
+	t := &Templates{
+		Now: time.Now,
 		policy: "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) +
 			"'; img-src data:; base-uri 'none'; form-action 'self'",
 	}
+	t.html = template.Must(template.New("").Funcs(functions()).Funcs(t.dateFunctions()).ParseFS(files, "templates/*.html"))
+	return t
 }
 
 // Policy returns the Content-Security-Policy that allows all that a page needs.
@@ -108,11 +113,9 @@ func functions() template.FuncMap {
 		"shortJob":  digest.ShortJob,
 		"phases":    digest.PhaseWords,
 		"runPath":   RunPath,
+		"jobPath":   JobPath,
 		"seenPath":  seenPath,
-		"date":      func(t time.Time) string { return t.UTC().Format("2 Jan 2006") },
-		"day":       func(t time.Time) string { return t.UTC().Format("2 Jan") },
-		"moment":    func(t time.Time) string { return t.UTC().Format("2 Jan 15:04") },
-		"clock":     func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
+		"owner":     render.Owner,
 		"share":     func(part, whole int) string { return percent(float64(part) / float64(max(whole, 1))) },
 		"words":     func(s any) string { return strings.ReplaceAll(fmt.Sprint(s), "-", " ") },
 		"inc":       func(i int) int { return i + 1 },
@@ -123,6 +126,15 @@ func functions() template.FuncMap {
 		"claimLabel":     render.ClaimLabel,
 		"correctedBy":    render.CorrectedBy,
 		"correctionNote": render.CorrectionNote,
+	}
+}
+
+func (t *Templates) dateFunctions() template.FuncMap {
+	return template.FuncMap{
+		"date":   func(when time.Time) string { return when.UTC().Format("2 Jan 2006") },
+		"day":    func(when time.Time) string { return render.Day(when.UTC(), t.Now()) },
+		"moment": func(when time.Time) string { return render.Moment(when.UTC(), t.Now()) },
+		"clock":  func(when time.Time) string { return when.UTC().Format(time.TimeOnly) },
 	}
 }
 

@@ -1,7 +1,6 @@
 package page
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -11,11 +10,8 @@ import (
 	"github.com/prow-lookout/lookout/report"
 )
 
-// How much of a report is shown. Its JSON has everything.
-const (
-	openQuotes  = 2
-	listedItems = 50
-)
+// openQuotes is how many quotes of the first cause are shown before a fold.
+const openQuotes = 2
 
 type runView struct {
 	*report.Report
@@ -29,7 +25,6 @@ type runView struct {
 	// Claim introduces the first cause, in words that match its confidence.
 	Claim              string
 	Quotes, MoreQuotes []report.Evidence
-	Owner              string
 	Drawing            *timeline
 	Findings           []list[report.Cause]
 	Tests              []list[report.Test]
@@ -48,20 +43,6 @@ type outcomeView struct {
 	Quotes []report.Evidence
 }
 
-// A list is the first items of a longer one, under a heading.
-type list[T any] struct {
-	Heading string
-	Items   []T
-	Total   int
-}
-
-func listOf[T any](heading string, items []T) list[T] {
-	return list[T]{heading, first(items, listedItems), len(items)}
-}
-
-// Rest returns the number of items that are left out.
-func (l list[T]) Rest() int { return l.Total - len(l.Items) }
-
 // Run returns the page of a report, which need not be that of a run.
 func Run(r *report.Report) Page { return reportPage(r, time.Time{}) }
 
@@ -77,7 +58,7 @@ func reportPage(r *report.Report, expires time.Time) Page {
 	}
 	r = render.WithoutChosen(r)
 	v.Report = r
-	v.Drawing = draw(r.Timeline)
+	v.Drawing = draw(r)
 	v.Notice = notice(r)
 	var title strings.Builder
 	for _, s := range v.Headline {
@@ -90,15 +71,17 @@ func reportPage(r *report.Report, expires time.Time) Page {
 		v.Quotes = first(quotes, openQuotes)
 		v.MoreQuotes = quotes[len(v.Quotes):]
 		v.Claim = render.ClaimLabel(top)
-		if top.Confidence != report.Low {
-			v.Owner = cmp.Or(top.Owner, top.Component)
-		}
 	}
 	v.Findings = []list[report.Cause]{
-		listOf("Other possible causes", others), listOf("Symptoms", r.Symptoms), listOf(render.NotesHeading, r.Notes),
+		{Heading: "Other possible causes", Items: others},
+		{Heading: "Symptoms", Items: r.Symptoms},
+		{Heading: render.NotesHeading, Items: r.Notes},
+	}
+	v.Tests = []list[report.Test]{
+		{Heading: "Failed tests", Items: r.FailedTests},
+		{Heading: "Flaky tests", Items: r.FlakyTests},
 	}
 	v.Compared = comparedTests(r)
-	v.Tests = []list[report.Test]{listOf("Failed tests", r.FailedTests), listOf("Flaky tests", r.FlakyTests)}
 	return Page{"run", render.Clean(title.String()), v}
 }
 

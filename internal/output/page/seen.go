@@ -41,7 +41,7 @@ func Seen(form SeenForm, result *seen.Result) Page {
 		return Page{"seen", "Seen before?", v}
 	}
 	v.Form.Text = result.Query
-	v.Plot = plotOf(result.Trend)
+	v.Plot = plotOf(result.Trend, result.Count)
 	v.TopJobs = first(result.Jobs, seenJobs)
 	v.MoreJobs = result.Jobs[len(v.TopJobs):]
 	q := result.Asked

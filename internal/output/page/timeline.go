@@ -11,18 +11,16 @@ import (
 )
 
 const (
-	maxLanes     = 24
-	maxTicks     = 6
+	maxTicks  = 6
+	maxOnsets = 2
+	// namedTests is how many of the failed tests that have no lane are named.
+	namedTests   = 3
 	minMarkWidth = 0.004 // of the width, so that a short span can be seen
 )
 
 var legendOrder = []report.EventKind{
 	report.Cordon, report.Drain, report.Reboot, report.NotReady, report.Ready, report.Condition, report.Fault,
 }
-
-// shortKinds abbreviates the kinds of object in the lanes' labels.
-var shortKinds = strings.NewReplacer(
-	"clusteroperator", "operator", "clusterversion", "cluster", "machineconfigpool", "pool")
 
 // A timeline draws events in one lane for each subject: nodes, operators, then what failed.
 type timeline struct {
@@ -32,14 +30,14 @@ type timeline struct {
 	Faults []string
 	Legend []report.EventKind
 	Events []report.Event
-	Start  time.Time
-	// Hidden counts the lanes that are only in the list of events.
-	Hidden int
-}
+	// Start and End are the times of the first and the last event.
+	Start, End time.Time
 
-type lane struct {
-	Kind, Name string
-	Marks      []mark
+	// NodesLeftOut names the nodes that have no lane, and OthersLeftOut counts the other such subjects.
+	NodesLeftOut  []string
+	OthersLeftOut int
+	// OtherTests are the failed tests that have no lane of their own.
+	OtherTests list[report.Test]
 }
 
 // A mark is a span, or an instant if it has no Width.
@@ -50,9 +48,9 @@ type mark struct {
 
 type tick struct{ X, Label string }
 
-// draw lays out the events that have a time. It returns nil if there are fewer than two.
-func draw(events []report.Event) *timeline {
-	events = slices.DeleteFunc(slices.Clone(events), func(e report.Event) bool { return e.From.IsZero() })
+// draw lays out a report's events that have a time. It returns nil if there are fewer than two.
+func draw(r *report.Report) *timeline {
+	events := slices.DeleteFunc(slices.Clone(r.Timeline), func(e report.Event) bool { return e.From.IsZero() })
 	if len(events) < 2 {
 		return nil
 	}
@@ -62,7 +60,7 @@ func draw(events []report.Event) *timeline {
 	for _, e := range events {
 		end = slices.MaxFunc([]time.Time{end, e.From, e.To}, time.Time.Compare)
 	}
-	t := &timeline{Events: events, Start: start}
+	t := &timeline{Events: events, Start: start, End: end, NodesLeftOut: slices.Clone(r.NodesLeftOut)}
 	margin := end.Sub(start) / 40
 	start, end = start.Add(-margin), end.Add(margin)
 	at := func(when time.Time) float64 { return float64(when.Sub(start)) / float64(end.Sub(start)) }
@@ -84,13 +82,14 @@ func draw(events []report.Event) *timeline {
 			m.Width = percent(max(at(e.To)-at(e.From), minMarkWidth))
 			m.Text += " (" + render.Duration(length(e)) + ")"
 		}
-		if e.Kind == report.Fault {
+		if e.Kind == report.Fault && !isOfTests(e) {
 			t.Faults = append(t.Faults, m.X)
 		}
 		marks[e.Subject] = append(marks[e.Subject], m)
 	}
-	t.Faults = first(t.Faults, 2)
-	t.addLanes(marks)
+	t.Faults = first(t.Faults, maxOnsets)
+	t.addLanes(marks, causeText(r.Top()))
+	t.OtherTests = listOf("", testsWithoutEvent(r.FailedTests, events), namedTests)
 	for _, kind := range legendOrder {
 		if slices.ContainsFunc(events, func(e report.Event) bool { return e.Kind == kind }) {
 			t.Legend = append(t.Legend, kind)
@@ -99,35 +98,36 @@ func draw(events []report.Event) *timeline {
 	return t
 }
 
-func length(e report.Event) time.Duration { return max(e.To.Sub(e.From), 0) }
-
-func (t *timeline) addLanes(marks map[string][]mark) {
-	var nodes, others, faults []lane
-	for _, e := range t.Events {
-		l := lane{Name: e.Subject, Marks: marks[e.Subject]}
-		if l.Marks == nil {
-			continue
-		}
-		delete(marks, e.Subject)
-		if kind, name, ok := strings.Cut(e.Subject, "/"); ok {
-			l.Kind = shortKinds.Replace(kind)
-			l.Name = name
-		}
-		switch {
-		case l.Kind == "node":
-			nodes = append(nodes, l)
-		case slices.ContainsFunc(l.Marks, func(m mark) bool { return m.Kind == report.Fault }):
-			faults = append(faults, l)
-		default:
-			others = append(others, l)
-		}
-	}
-	shownNodes := slices.SortedFunc(slices.Values(first(nodes, maxLanes/2)), byName)
-	t.Lanes = slices.Concat(shownNodes, first(others, maxLanes/2), first(faults, maxLanes/4))
-	t.Hidden = len(nodes) + len(others) + len(faults) - len(t.Lanes)
+// isOfTests reports whether an event is the time for which a test ran, whose start is no onset of a failure.
+func isOfTests(e report.Event) bool {
+	return strings.HasPrefix(e.Subject, "test/") || strings.HasPrefix(e.Subject, "monitor/")
 }
 
-func byName(a, b lane) int { return strings.Compare(a.Name, b.Name) }
+// testsWithoutEvent returns the tests that no event cites.
+func testsWithoutEvent(tests []report.Test, events []report.Event) []report.Test {
+	unclaimed := slices.DeleteFunc(slices.Clone(events), func(e report.Event) bool { return !isOfTests(e) || e.File == "" })
+	return slices.DeleteFunc(slices.Clone(tests), func(test report.Test) bool {
+		// A file may have all its tests on one line, so an event stands for only one of them.
+		i := slices.IndexFunc(unclaimed, func(e report.Event) bool { return e.File == test.File && e.Line == test.Line })
+		if i >= 0 {
+			unclaimed = slices.Delete(unclaimed, i, i+1)
+		}
+		return i >= 0
+	})
+}
+
+// causeText returns the title and the first quote of a cause, which may be nil.
+func causeText(c *report.Cause) string {
+	switch {
+	case c == nil:
+		return ""
+	case len(c.Evidence) == 0:
+		return c.Title
+	}
+	return c.Title + " " + c.Evidence[0].Text
+}
+
+func length(e report.Event) time.Duration { return max(e.To.Sub(e.From), 0) }
 
 // tickStep returns a round interval that divides span into a few, and the layout of its labels.
 func tickStep(span time.Duration) (step time.Duration, layout string) {
@@ -138,5 +138,9 @@ func tickStep(span time.Duration) (step time.Duration, layout string) {
 		}
 	}
 	const day = 24 * time.Hour
-	return (span/day/maxTicks + 1) * day, "2 Jan"
+	layout = "2 Jan"
+	if span > 180*day {
+		layout = "Jan 2006"
+	}
+	return (span/day/maxTicks + 1) * day, layout
 }

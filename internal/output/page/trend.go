@@ -10,6 +10,8 @@ import (
 type plot struct {
 	Bars []bar
 	Peak int
+	// Runs counts the runs on its days, and Total those on any day.
+	Runs, Total int
 }
 
 type bar struct {
@@ -19,10 +21,11 @@ type bar struct {
 	Middle string
 }
 
-func plotOf(trend []history.DayCount) plot {
-	p := plot{Peak: 1}
+func plotOf(trend []history.DayCount, total int) plot {
+	p := plot{Peak: 1, Total: total}
 	for _, d := range trend {
 		p.Peak = max(p.Peak, d.Runs)
+		p.Runs += d.Runs
 	}
 	for i, d := range trend {
 		slot := 1 / float64(len(trend))

@@ -301,12 +301,20 @@ func (d *Doc) next(c *report.Cause) {
 	if advice != "" {
 		spans = append(spans, Bold("Next:"), Plain(" "+advice+" "))
 	}
-	if c.Owner != "" && c.Confidence != report.Low {
-		spans = append(spans, Bold("Owner:"), Plain(" "+Clip(c.Owner, 100)))
+	if owner := Owner(c); owner != "" {
+		spans = append(spans, Bold("Owner:"), Plain(" "+owner))
 	}
 	if len(spans) > 0 {
 		d.Add(Sentence, spans...)
 	}
+}
+
+// Owner returns the Jira component to name for a cause, or "". A guess has none.
+func Owner(c *report.Cause) string {
+	if c.Confidence == report.Low {
+		return ""
+	}
+	return Clip(c.Owner, 100)
 }
 
 // caveats says what limits the answer.

@@ -121,11 +121,8 @@ func withinJSON(t time.Time) time.Time {
 	if _, err := t.MarshalJSON(); err == nil {
 		return t
 	}
-	switch t = t.UTC(); {
-	case t.Year() > 9999:
+	if t.UTC().Year() > 9999 {
 		return time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)
-	case t.Year() < 0:
-		return time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC)
 	}
-	return t
+	return t.UTC()
 }

@@ -40,8 +40,8 @@ type Outcomes struct {
 	Aborted int `json:"aborted"`
 }
 
-// Total returns the number of runs.
-func (o Outcomes) Total() int { return o.Passed + o.Failed + o.Aborted }
+// Count returns the number of runs.
+func (o Outcomes) Count() int { return o.Passed + o.Failed + o.Aborted }
 
 // isOfJob returns the SQL condition that a run is of the named job, and one that the audience may see.
 func isOfJob(name string, audience report.Clearance) string {
