@@ -42,7 +42,10 @@ func benchmarkMillion(b *testing.B, address string) {
 		{"page-digest", "digest"},
 		{"page-run", page.RunPath(largest.Run.Job, largest.Run.BuildID)},
 		{"page-group", "groups/" + s.GroupOf(largest)},
+		{"page-group-runs", "groups/" + s.GroupOf(largest) + "/runs?page=2"},
+		{"page-job", page.JobPath(largest.Run.Job)},
 		{"page-signatures", "signatures"},
+		{"page-signature", "signatures/" + largest.Top().Signature},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {

@@ -258,6 +258,25 @@ func TestAMutedCauseStaysInTheThread(t *testing.T) {
 	equal(t, strings.Contains(messages[len(messages)-1].Text(render.Options{}), "muted until 15 Jul"), true)
 }
 
+func TestAFixThatDidNotHelpIsNoBug(t *testing.T) {
+	regression := report.Bug{Relation: report.Regression}
+	for _, c := range []struct {
+		bugs        []report.Bug
+		unfiled     int
+		fixedBefore string
+	}{
+		{nil, 1, ""},
+		{[]report.Bug{regression}, 1, "1 regression"},
+		{[]report.Bug{regression, {Relation: report.Duplicate}}, 0, ""},
+		{[]report.Bug{{Relation: report.MissingBackport}}, 1, "1 missing backport"},
+		{[]report.Bug{{Relation: report.MissingBackport, OpenBackport: "DEMO-2"}}, 0, ""},
+	} {
+		d := digest.Digest{Groups: []digest.Group{{Section: digest.Product, Bugs: c.bugs}}}
+		equal(t, d.Unfiled(), c.unfiled)
+		equal(t, d.FixedBefore(), c.fixedBefore)
+	}
+}
+
 func TestPercentIsExtremeOnlyWhenExact(t *testing.T) {
 	for rate, want := range map[digest.Rate]int{{Passed: 999, Failed: 1}: 99, {Passed: 1, Failed: 999}: 1,
 		{Passed: 2, Failed: 1}: 67, {Passed: 3}: 100} {
