@@ -41,10 +41,10 @@ func SignatureOf(s *signatures.Signature, u history.Usage) Signature {
 // barePlaceholder matches a placeholder that has no text to fall back on.
 var barePlaceholder = regexp.MustCompile(`\{[a-z_]+\}`)
 
-// readable replaces each placeholder by its fallback, or else by its name in capitals.
+// readable replaces each placeholder by its fallback, or else by its name, as in ‹pod›.
 func readable(template string) string {
 	template = barePlaceholder.ReplaceAllStringFunc(template, func(placeholder string) string {
-		return strings.ToUpper(strings.Trim(placeholder, "{}"))
+		return "‹" + strings.ReplaceAll(strings.Trim(placeholder, "{}"), "_", " ") + "›"
 	})
 	text := strings.Join(strings.Fields(signatures.Hit{}.Expand(template)), " ")
 	return strings.TrimRight(text, " :")
