@@ -125,6 +125,9 @@ func TestRelations(t *testing.T) {
 			if expect(t, found, c.want); len(found) > 0 && !strings.Contains(found[0].Why, c.why) {
 				t.Errorf("why is %q, want %q in it", found[0].Why, c.why)
 			}
+			if len(found) > 0 && (found[0].OpenBackport == "A-2") != strings.Contains(c.why, "A-2, is still open") {
+				t.Errorf("the open backport is %q", found[0].OpenBackport)
+			}
 		})
 	}
 }

@@ -31,7 +31,7 @@ func (s *site) seenJSON(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, err)
 		return
 	}
-	writeJSON(w, http.StatusOK, result)
+	s.writeJSON(w, r, http.StatusOK, result)
 }
 
 func (s *site) search(r *http.Request) (*seen.Result, error) {

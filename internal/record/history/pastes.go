@@ -103,6 +103,13 @@ func (x *redactor) answer(r *report.Report) {
 	x.report(r)
 	x.texts(&r.Input)
 	x.bugs(r.Bugs)
+	x.suspects(r.Suspects)
+	for i := range r.NamedTests {
+		x.texts(&r.NamedTests[i].Name)
+	}
+	if r.SeenText != nil {
+		x.texts(&r.SeenText.Text)
+	}
 	for _, linked := range r.Linked {
 		x.answer(linked)
 	}
@@ -127,8 +134,12 @@ func (x *redactor) payload(p *report.Payload) {
 		x.cause(&p.Incidents[i].Cause)
 		x.bugs(p.Incidents[i].Bugs)
 	}
-	for i := range p.Suspects {
-		x.texts(&p.Suspects[i].Title, &p.Suspects[i].Why)
+	x.suspects(p.Suspects)
+}
+
+func (x *redactor) suspects(suspects []report.Suspect) {
+	for i := range suspects {
+		x.texts(&suspects[i].Title, &suspects[i].Why)
 	}
 }
 
