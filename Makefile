@@ -32,7 +32,7 @@ apicheck:
 
 # Accuracy on the real data, which is kept beside the repository: docs/accuracy.md.
 score: build
-	@status=0; for set in $(or $(SETS),runs headlines clusters reports pastes field logs groups duplicates); do $(SCORE) $$set || status=1; done; exit $$status
+	@status=0; for set in $(or $(SETS),runs headlines clusters reports pastes field logs groups duplicates releases); do $(SCORE) $$set || status=1; done; exit $$status
 
 # Speed and memory, each beside its baseline: docs/performance.md. It needs ripgrep.
 bench: build

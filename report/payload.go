@@ -27,6 +27,8 @@ type Payload struct {
 	// BlockingJobs counts the jobs that must pass, and PendingJobs those of them that have not ended.
 	BlockingJobs int `json:"blocking_jobs"`
 	PendingJobs  int `json:"pending_jobs,omitempty"`
+	// RetryPassed lists the blocking jobs that failed at first, and passed when they were run again.
+	RetryPassed []string `json:"retry_passed,omitempty"`
 
 	Advice Advice `json:"advice"`
 	// Next gives the advice in words.
@@ -54,6 +56,8 @@ type FailedRun struct {
 	Job      string `json:"job"`
 	URL      string `json:"url"`
 	Blocking bool   `json:"blocking"`
+	// Attempts counts the job's runs on this payload.
+	Attempts int `json:"attempts"`
 	// Retried marks an earlier attempt, and RetryPassed one whose job passed in the end.
 	Retried     bool `json:"retried,omitempty"`
 	RetryPassed bool `json:"retry_passed,omitempty"`

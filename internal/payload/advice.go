@@ -1,6 +1,7 @@
 package payload
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,6 +35,7 @@ type step struct {
 // advise says what to do about one incident.
 func (tr *triage) advise(in *incident) step {
 	prime := in.prime()
+	job := in.failures[0].job.Name
 	passesIn := tr.timeline.passesIn(in.mainJobs())
 	switch {
 	case !in.blocks():
@@ -43,15 +45,15 @@ func (tr *triage) advise(in *incident) step {
 	case passesIn != "":
 		return step{report.NoAction, fmt.Sprintf("%s again in %s.", jobsPass(in.mainJobs()), passesIn)}
 	case prime != nil && prime.Confidence == report.High:
-		return step{report.Revert, prime.Name() + "."}
+		return step{report.Revert, "Revert " + prime.Name() + "."}
 	case prime != nil:
-		return step{report.Investigate, "Compare " + prime.Name() + " with the run of " + in.failures[0].job.Name + "."}
+		return step{report.Investigate, "Investigate whether " + prime.Name() + " broke " + job + "."}
 	case in.isInfra() && in.since != tr.Tag.Name:
-		return step{report.Retry, "Once the fault is over. It is outside the product, and has lasted since " + in.since + "."}
+		return step{report.Retry, "Retry once the outside fault is over. It has lasted since " + in.since + "."}
 	case in.isInfra():
-		return step{report.Retry, "The fault is in CI, a cloud or an outside service."}
+		return step{report.Retry, "Retry: the fault is in CI, a cloud or an outside service."}
 	}
-	return step{report.Investigate, whatToRead(in)}
+	return step{report.Investigate, "Investigate " + job + ". " + cmp.Or(in.cause().Next, "Read its build log.")}
 }
 
 // adviseMended is for a suspect that a later payload reverts or fixes.
@@ -72,15 +74,6 @@ func jobsPass(jobs []source.Job) string {
 		return jobs[0].Name + " passes"
 	}
 	return fmt.Sprintf("%s and %d more pass", jobs[0].Name, len(jobs)-1)
-}
-
-func whatToRead(in *incident) string {
-	job := in.failures[0].job.Name
-	cause := in.cause()
-	if cause.Next == "" {
-		return "Read the build log of " + job + "."
-	}
-	return "In " + job + ": " + strings.TrimSuffix(cause.Next, ".") + "."
 }
 
 // maxSteps bounds the sentences of a payload's Next.
@@ -110,7 +103,7 @@ func (tr *triage) adviseUnexplained(job source.Job) step {
 	if passesIn := tr.timeline.passesIn([]source.Job{job}); passesIn != "" {
 		return step{report.NoAction, job.Name + " passes again in " + passesIn + "."}
 	}
-	return step{report.Investigate, "Open the run of " + job.Name + ", for which no cause was found."}
+	return step{report.Investigate, "Investigate " + job.Name + ": open its run, for which no cause was found."}
 }
 
 // combine gives the most urgent advice of the steps, and their words in that order.

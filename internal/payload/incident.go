@@ -58,7 +58,7 @@ func (in *incident) mainJobs() []source.Job {
 	return slices.DeleteFunc(jobs, func(j source.Job) bool { return in.blocks() && !j.Blocking })
 }
 
-// incidents folds the failures that have been read. Those that block the payload come first, and then the larger.
+// incidents folds the failures that have been read.
 func (tr *triage) incidents(attempts []attempt) []*incident {
 	var all []*incident
 	for _, a := range attempts {
@@ -81,10 +81,18 @@ func (tr *triage) incidents(attempts []attempt) []*incident {
 		slices.SortStableFunc(in.failures, compareFailures)
 		tr.date(in)
 	}
-	slices.SortStableFunc(all, func(a, b *incident) int {
-		return cmp.Or(trueFirst(a.blocks(), b.blocks()), cmp.Compare(len(b.mainJobs()), len(a.mainJobs())))
-	})
+	slices.SortStableFunc(all, compareIncidents)
 	return all
+}
+
+// compareIncidents puts first what blocks the payload, then what has a suspect or needs a person, and then the larger.
+func compareIncidents(a, b *incident) int {
+	return cmp.Or(
+		trueFirst(a.blocks(), b.blocks()),
+		trueFirst(a.prime() != nil, b.prime() != nil),
+		trueFirst(!a.isInfra(), !b.isInfra()),
+		cmp.Compare(len(b.mainJobs()), len(a.mainJobs())),
+	)
 }
 
 // fold adds each incident to the first earlier one that it belongs with.
@@ -117,6 +125,7 @@ func compareFailures(a, b failure) int {
 		trueFirst(a.blocks(), b.blocks()),
 		trueFirst(!x.Shallow, !y.Shallow),
 		cmp.Compare(rank(y.Confidence), rank(x.Confidence)),
+		cmp.Compare(len(y.Title), len(x.Title)),
 	)
 }
 

@@ -81,6 +81,7 @@ func (t *Triager) Triage(ctx context.Context, req Request) *report.Report {
 	for _, in := range incidents {
 		tr.findSuspects(ctx, in)
 	}
+	slices.SortStableFunc(incidents, compareIncidents)
 	tr.findRemedies(ctx, incidents)
 	tr.listUnreadRuns(attempts)
 	return tr.report(attempts, incidents)

@@ -27,6 +27,9 @@ func (tr *triage) report(attempts []attempt, incidents []*incident) *report.Repo
 		if job.Blocking && job.State == source.JobPending {
 			p.PendingJobs++
 		}
+		if job.Blocking && job.State == source.JobSucceeded && job.Retries > 0 {
+			p.RetryPassed = append(p.RetryPassed, job.Name)
+		}
 	}
 	r := &report.Report{
 		Schema: report.Schema, Verdict: verdict(current, attempts), Input: tr.Tag.Name, Payload: p,
@@ -66,7 +69,7 @@ func verdict(r *source.Release, attempts []attempt) report.Verdict {
 func (tr *triage) failedRun(a attempt, run *report.Report, incidents []*incident) report.FailedRun {
 	f := report.FailedRun{
 		Job: a.job.Name, URL: a.link, Blocking: a.job.Blocking, Since: tr.Tag.Name,
-		Retried: a.isRetried, RetryPassed: a.job.State == source.JobSucceeded,
+		Attempts: a.job.Retries + 1, Retried: a.isRetried, RetryPassed: a.job.State == source.JobSucceeded,
 	}
 	for _, in := range incidents {
 		if slices.ContainsFunc(in.failures, func(other failure) bool { return other.link == a.link }) {

@@ -169,8 +169,8 @@ func (tr *triage) remarkOnDiffs(read, all int, why error) {
 	case read == 0:
 		tr.remark(fmt.Sprintf("suspects are ranked on the changelog alone, without diffs (%s)", reason))
 	default:
-		tr.remark(fmt.Sprintf("%d of %d pull requests are ranked on the changelog alone, without their diffs (%s)",
-			all-read, all, reason))
+		tr.remark(fmt.Sprintf("%d of the pull requests are ranked on the changelog alone, without their diffs (%s)",
+			all-read, reason))
 	}
 }
 

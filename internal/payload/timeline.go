@@ -150,6 +150,7 @@ func (tr *triage) fromRecord(ctx context.Context) *source.Release {
 		job := &release.Jobs[index[run.Job]]
 		if job.State == source.JobFailed {
 			job.Attempts = append(job.Attempts, job.URL)
+			job.Retries++
 		}
 		job.URL = run.URL
 		job.State = source.JobFailed

@@ -136,7 +136,7 @@ func payloadAdvice(p *report.Payload) (d render.Doc) {
 	if p.Advice == report.Revert || p.Advice == report.Investigate {
 		d.Add(render.Sentence, render.Plain("I do not advise a retry."))
 	}
-	d.Add(render.Sentence, render.Bold(render.AdviceLabel(p.Advice)+":"), render.Plain(" "+p.Next))
+	d.Add(render.Sentence, render.Bold("Next:"), render.Plain(" "+p.Next))
 	return d
 }
 

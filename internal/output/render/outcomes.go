@@ -130,7 +130,7 @@ func ending(r *report.Report) []Span {
 	case isRun(r):
 		return runHeadline(r.Run, r.Verdict)[1:]
 	case r.Payload != nil:
-		return append(PayloadHeadline(r.Payload)[1:], Plain(". "+AdviceLabel(r.Payload.Advice)+": "+r.Payload.Next))
+		return append(PayloadHeadline(r.Payload)[1:], Plain(". "+r.Payload.Next))
 	case len(r.Linked) > 1:
 		return []Span{Plain(", which links " + Count(len(r.Linked), "run"))}
 	}

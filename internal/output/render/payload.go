@@ -22,7 +22,7 @@ func payloadSummary(r *report.Report) Doc {
 	var d Doc
 	d.Add(Sentence, PayloadHeadline(p)...)
 	if p.Next != "" {
-		d.Add(Sentence, Bold(AdviceLabel(p.Advice)+":"), Plain(" "+Clip(p.Next, maxSpan)))
+		d.Add(Sentence, Bold("Next:"), Plain(" "+Clip(p.Next, maxSpan)))
 	}
 	blocking, _ := splitIncidents(p)
 	for _, in := range first(blocking, summaryIncidents) {
@@ -81,19 +81,6 @@ func PayloadHeadline(p *report.Payload) []Span {
 		return append(spans, Plainf(": %d of %s still running", p.PendingJobs, jobs))
 	}
 	return spans
-}
-
-// AdviceLabel introduces a payload's Next.
-func AdviceLabel(advice report.Advice) string {
-	switch advice {
-	case report.Revert:
-		return "Revert"
-	case report.Retry:
-		return "Retry"
-	case report.Investigate:
-		return "Investigate"
-	}
-	return "Nothing to do"
 }
 
 func splitIncidents(p *report.Payload) (blocking, others []report.Incident) {
@@ -167,6 +154,8 @@ func runLinks(failures []report.FailedRun) []Span {
 			spans = append(spans, Plain(" (an earlier attempt)"))
 		case !f.Blocking:
 			spans = append(spans, Plain(" (informing)"))
+		case f.Attempts > 1:
+			spans = append(spans, Plainf(" (%d attempts)", f.Attempts))
 		}
 	}
 	if more := len(failures) - namedJobs; more > 0 {
@@ -260,6 +249,10 @@ func payloadDetail(r *report.Report) Doc {
 	if failures := unexplained(p, false); len(failures) > 0 {
 		d.Add(Heading, Plain("Not blocking, with no cause found"))
 		d.Add(Item, runLinks(failures)...)
+	}
+	if len(p.RetryPassed) > 0 {
+		d.Add(Heading, Plain("Passed on a retry"))
+		d.Add(Item, Plain(strings.Join(p.RetryPassed, ", ")))
 	}
 	d.moreCaveats(r)
 	return d

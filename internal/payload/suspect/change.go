@@ -3,6 +3,7 @@ package suspect
 import (
 	"crypto/sha256"
 	"fmt"
+	"math"
 	"path"
 	"regexp"
 	"strconv"
@@ -69,6 +70,15 @@ func newChange(pull source.Pull, diff *source.Diff, interned map[string]string) 
 		}
 	}
 	return c
+}
+
+// substance grows from 0 for a change of one line to 1 for one of a thousand.
+func (c *change) substance() float64 {
+	const unknown = 0.5
+	if len(c.files) == 0 {
+		return unknown
+	}
+	return min(math.Log10(1+c.size)/3, 1)
 }
 
 func (c *change) count(stems []string, weight float64) {

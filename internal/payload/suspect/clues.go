@@ -17,8 +17,10 @@ type clues struct {
 	components, owners weighted
 	// names are identifiers, such as an object's name. stems are all the telling words.
 	names, stems weighted
-	texts        []text
-	frames       []frame
+	// gates are the feature gates that the failed tests depend on.
+	gates  weighted
+	texts  []text
+	frames []frame
 	// variants has the kind of cluster of each run.
 	variants []jobname.Variant
 	// inInstall says that every run failed while its cluster was installed.
@@ -34,6 +36,7 @@ func (w weighted) add(s string, weight float64) { w[s] = max(w[s], weight) }
 type text struct {
 	raw    string
 	words  []word
+	stems  []string
 	isTest bool
 	weight float64
 }
@@ -54,7 +57,10 @@ const (
 )
 
 func cluesOf(runs []*report.Report) *clues {
-	c := &clues{components: weighted{}, owners: weighted{}, names: weighted{}, stems: weighted{}, inInstall: true}
+	c := &clues{
+		components: weighted{}, owners: weighted{}, names: weighted{}, stems: weighted{}, gates: weighted{},
+		inInstall: true,
+	}
 	for _, r := range runs {
 		c.variants = append(c.variants, jobname.VariantOf(r.Run.Job))
 		c.inInstall = c.inInstall && r.Run.Phase == report.Installing
@@ -77,12 +83,23 @@ func cluesOf(runs []*report.Report) *clues {
 			c.addMessage(test.Message, weight)
 		}
 	}
+	for _, r := range runs {
+		c.dropWordsOf(r.Run.Job)
+	}
 	return c
+}
+
+// dropWordsOf drops the words of a job's name, such as its platform. They are in all that the job prints.
+func (c *clues) dropWordsOf(job string) {
+	for _, s := range stems(job) {
+		delete(c.stems, s)
+		delete(c.names, s)
+	}
 }
 
 func (c *clues) addCause(cause report.Cause, weight float64) {
 	// Where many operators fail at once, the fault is seldom in one of them.
-	if components := strings.Split(cause.Component, ", "); len(components) <= maxCauses {
+	if components := strings.Split(cause.Component, ", "); cause.Component != "" && len(components) <= maxCauses {
 		for _, name := range components {
 			c.components.add(name, weight)
 		}
@@ -120,13 +137,17 @@ func (c *clues) addTest(name string, weight float64) {
 	for _, m := range featureTag.FindAllStringSubmatch(name, -1) {
 		c.addNames(m[1], weight)
 		c.addStems(m[1], weight)
+		if strings.Contains(m[0], "FeatureGate:") {
+			c.gates.add(m[1], weight)
+		}
 	}
 	c.addText(testTag.ReplaceAllString(name, ""), true, weight)
 }
 
 // boilerplate matches the parts of a message that say nothing of what failed: addresses,
-// source files, and the verdict of an aggregated job.
-var boilerplate = regexp.MustCompile(`\S*\.go:\d+\S*|\S+@sha256:\w+|--kubeconfig=\S+|(?:Failed: )?Passed \d+ times, .*`)
+// source files, the Go runtime's words, and the verdict of an aggregated job.
+var boilerplate = regexp.MustCompile(`\S*\.go:\d+\S*|\S+@sha256:\w+|--kubeconfig=\S+` +
+	`|invalid memory address or nil pointer dereference|(?:Failed: )?Passed \d+ times, .*`)
 
 func (c *clues) addMessage(message string, weight float64) {
 	if ownerTag.MatchString(message) && strings.HasPrefix(message, "[") { // an aggregated job quotes the test's name
@@ -140,7 +161,9 @@ func (c *clues) addText(raw string, isTest bool, weight float64) {
 	if i := slices.IndexFunc(c.texts, func(t text) bool { return t.raw == raw }); i >= 0 {
 		c.texts[i].weight = max(c.texts[i].weight, weight)
 	} else {
-		c.texts = append(c.texts, text{raw: raw, words: slices.Collect(words(raw)), isTest: isTest, weight: weight})
+		c.texts = append(c.texts, text{
+			raw: raw, words: slices.Collect(words(raw)), stems: stems(raw), isTest: isTest, weight: weight,
+		})
 	}
 	c.addNames(raw, weight)
 	c.addStems(raw, weight)
@@ -170,7 +193,8 @@ func (c *clues) addNames(raw string, weight float64) {
 	}
 	for _, m := range identifier.FindAllStringSubmatch(raw, -1) {
 		name := generatedSuffix.ReplaceAllString(m[1]+m[2], "")
-		if countTelling(stems(name)) > 0 {
+		isAcronym := name == strings.ToUpper(name) && !strings.Contains(name, "_")
+		if countTelling(stems(name)) > 0 && !isAcronym {
 			c.names.add(name, weight)
 		}
 	}

@@ -1,27 +1,31 @@
 package suspect
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/prow-lookout/lookout/internal/base/jobname"
+	"github.com/prow-lookout/lookout/signatures"
 )
 
 // componentEvidence compares what failed with what the pull request's repository builds.
 func (r *Ranker) componentEvidence(c *change, clues *clues) evidence {
 	built := append([]string{path.Base(c.Repo)}, c.Images...)
-	best := variantEvidence(c, clues)
+	best := stronger(variantEvidence(c, clues), mentionEvidence(built, clues))
 	for name, weight := range clues.components {
-		if slices.ContainsFunc(built, func(b string) bool { return bareName(b) == bareName(name) }) {
-			why := "it is in " + name + ", which the failure names"
-			best = stronger(best, evidence{points: sameComponent * weight, why: why})
-		}
-		best = stronger(best, r.ownerEvidence(built, r.ownerOf(name), name).times(weight))
+		best = stronger(best, r.namedEvidence(built, name).times(weight))
 	}
 	for tag, weight := range clues.owners {
 		best = stronger(best, r.ownerEvidence(built, r.ownerOfTag(tag), "the failed test").times(weight))
+	}
+	for gate, weight := range clues.gates {
+		if path.Base(c.Repo) == "api" && hasInARow(c.title, stems(gate)) {
+			why := "it changes the feature gate " + gate + ", on which the failed test depends"
+			best = stronger(best, evidence{points: sameComponent * weight, why: why})
+		}
 	}
 	for _, f := range clues.frames {
 		if f.inCrash && f.repo == c.Repo {
@@ -34,10 +38,54 @@ func (r *Ranker) componentEvidence(c *change, clues *clues) evidence {
 	return best
 }
 
+// namedEvidence compares a component that the failure names with what a repository builds.
+func (r *Ranker) namedEvidence(built []string, name string) evidence {
+	builds := func(component string) bool {
+		return slices.ContainsFunc(built, func(b string) bool { return bareName(b) == bareName(component) })
+	}
+	if builds(name) {
+		return evidence{points: sameComponent, why: "it is in " + name + ", which the failure names"}
+	}
+	manager := r.catalogue.FindOperator(func(o signatures.Operator) bool { return slices.Contains(o.Namespaces, name) })
+	if manager != "" && builds(manager) {
+		return evidence{points: sameOwner, why: "it is in the operator that deploys " + name}
+	}
+	return r.ownerEvidence(built, r.ownerOf(name), name)
+}
+
+// mentionEvidence is for a component whose name is among the words of a failure, where it may mean something else.
+func mentionEvidence(built []string, clues *clues) evidence {
+	var best evidence
+	for _, name := range built {
+		wanted := stems(bareName(name))
+		for _, t := range clues.texts {
+			if countTelling(wanted) > 0 && hasInARow(t.stems, wanted) {
+				why := "it is in " + bareName(name) + ", which the failure mentions"
+				best = stronger(best, evidence{points: mentionedComponent * t.weight, why: why})
+			}
+		}
+	}
+	return best
+}
+
+// otherNames has the components that go by a name which is not that of their image or repository.
+var otherNames = map[string]string{
+	"olmv0":                 "operator-lifecycle-manager",
+	"olmv1":                 "olm-operator-controller",
+	"operator-controller":   "olm-operator-controller",
+	"catalogd":              "olm-catalogd",
+	"marketplace":           "operator-marketplace",
+	"kubelet":               "hyperkube",
+	"router":                "haproxy-router",
+	"machine-config-daemon": "machine-config",
+	"ovnkube":               "ovn-kubernetes",
+}
+
 // bareName returns the part of a name that an operator shares with its namespaces, its image and its repository.
 func bareName(name string) string {
 	name = strings.TrimPrefix(strings.TrimPrefix(name, "cluster-"), "openshift-")
-	return strings.TrimSuffix(strings.TrimPrefix(name, "cluster-"), "-operator")
+	name = strings.TrimSuffix(strings.TrimPrefix(name, "cluster-"), "-operator")
+	return cmp.Or(otherNames[name], name)
 }
 
 // ownerEvidence compares the owner of something that failed with the owners of what a repository builds.

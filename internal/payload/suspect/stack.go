@@ -31,6 +31,8 @@ func (fr frame) isIn(c *change, f *file) bool {
 	switch {
 	case f.weight == inertFile:
 		return false
+	case fr.repo == "" && !strings.Contains(fr.file, "/"): // as Go's package testing prints it
+		return path.Base(changed) == fr.file && endToEndPath.MatchString(changed)
 	case fr.repo == "":
 		return strings.HasSuffix("/"+changed, "/"+fr.file) || strings.HasSuffix(fr.file, "/"+changed)
 	case strings.EqualFold(fr.repo, c.Repo):

@@ -116,6 +116,9 @@ func (r *Ranker) Rank(runs []*report.Report, isRepeated bool) []Suspect {
 		for _, e := range d.all() {
 			d.points += e.points
 		}
+		if d.component.points > 0 {
+			d.points += largeChange * c.substance()
+		}
 		if c.isInert {
 			d.points *= inertChange
 		}
@@ -148,13 +151,12 @@ func lead(sorted []*dossier, i int) float64 {
 // Being in the component that failed is never enough: most of its changes are harmless.
 func (d *dossier) confidence(lead float64, isRepeated bool) report.Confidence {
 	isDirect := d.stack.isDirect || d.phrase.isDirect
-	isSpecific := d.phrase.isSpecific || d.name.isSpecific
-	isCorroborated := d.component.points >= sameFamily && d.title.points >= titleWords/3
-	isProven := isDirect || (isRepeated && isSpecific && isCorroborated)
+	isSpecific := d.phrase.isSpecific || (d.name.isSpecific && d.title.points >= titleWords/3)
+	isProven := isDirect || (isRepeated && isSpecific && d.component.points >= sameFamily)
 	switch {
 	case d.points >= highPoints && lead >= highLead && isProven:
 		return report.High
-	case d.points >= mediumPoints && lead > -highLead:
+	case d.points >= mediumPoints && lead >= mediumLead, d.points >= contestedPoints && lead > -highLead:
 		return report.Medium
 	case d.points >= lowPoints:
 		return report.Low

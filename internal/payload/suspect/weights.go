@@ -21,6 +21,8 @@ const (
 	sameComponent = 4.0
 	sameOwner     = 3.0
 	sameFamily    = 1.5
+	// The component's name is only a word in the failure's text.
+	mentionedComponent = 2.0
 	// The pull request is in the installer and the install failed, or in what only the failed kind of cluster runs.
 	sameStage   = 1.5
 	sameVariant = 2.0
@@ -36,15 +38,21 @@ const (
 	// Its changed lines or paths have a name from the failure.
 	sharesName = 3.0
 
-	// Its title, or its diff as a whole, has the failure's words.
+	// Its title has a name from the failure. Its title, or its diff as a whole, has the failure's words.
+	titleName  = 2.5
 	titleWords = 3.0
 	diffWords  = 2.0
+
+	// Of two changes in the right component, the larger is likelier to have broken it.
+	largeChange = 1.0
 )
 
 // Factors on the points.
 const (
 	// inertChange is for a pull request with only inert files.
 	inertChange = 0.25
+	// editedLine is for a test's name or an error's words that were there before.
+	editedLine = 0.5
 	// otherPlatform is for one that is about a platform on which nothing failed.
 	otherPlatform = 0.4
 	// hugeChange is the number of changed lines from which words and names count less, since some match by chance.
@@ -53,9 +61,12 @@ const (
 
 // The points that each confidence needs. See confidenceOf for its other conditions.
 const (
-	lowPoints    = 1.5
+	lowPoints    = 2.5
 	mediumPoints = 6.0
 	highPoints   = 9.0
+	// contestedPoints is what medium needs of a suspect that is not ahead of all others by mediumLead.
+	contestedPoints = 7.5
+	mediumLead      = 0.5
 	// highLead is how far a suspect with high confidence is ahead of the next.
 	highLead = 3.0
 )

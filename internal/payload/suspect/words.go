@@ -2,6 +2,7 @@ package suspect
 
 import (
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -35,6 +36,7 @@ func endOfWord(text string, start int) int {
 		switch c := text[i]; {
 		case !isLetter(c) && !isDigit(c):
 			return i
+		case i == start+1: // as in vSphere
 		case isUpper(c) && !isUpper(text[i-1]):
 			return i
 		case isUpper(c) && startsWordAfterAcronym(text[i+1:]):
@@ -82,6 +84,16 @@ func stems(text string) []string {
 		all = append(all, w.stem)
 	}
 	return all
+}
+
+// hasInARow reports whether stems has all the wanted ones, one after the other.
+func hasInARow(stems, wanted []string) bool {
+	for i := range len(stems) - len(wanted) + 1 {
+		if slices.Equal(stems[i:i+len(wanted)], wanted) {
+			return true
+		}
+	}
+	return false
 }
 
 func isUpper(c byte) bool  { return 'A' <= c && c <= 'Z' }
