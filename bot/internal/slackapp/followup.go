@@ -21,8 +21,6 @@ var (
 	asksRetry = regexp.MustCompile(`(?i)\b(re-?try|re-?run(ning)?|re-?test|retrying|(run|try) (\w+ )?again)\b`)
 	asksSeen  = regexp.MustCompile(
 		`(?i)\b(seen|happen(ed)? before|how often|since when|(this|it|that) (new|known)|known (issue|bug))\b`)
-	// bareSeen matches the questions that start like the command "seen TEXT", and have no text to look for.
-	bareSeen = regexp.MustCompile(`(?i)^((this|it|that)\b\s*(one|error|failure)?)?\s*(before|elsewhere|already)?[\s?!.]*$`)
 )
 
 // isFollowUp reports whether m is a person's remark in a thread, and neither a command nor something to triage.
@@ -34,7 +32,7 @@ func (a *App) isFollowUp(m message) bool {
 		return false
 	case word == "search" || word == "digest" || (word == "help" && rest == ""):
 		return false
-	case word == "seen" && !bareSeen.MatchString(rest):
+	case a.isSeenCommand(m):
 		return false
 	}
 	return len(a.targets(m.content)) == 0

@@ -19,7 +19,7 @@ var (
 	seenOption = regexp.MustCompile(`(?:^|\s)(?:--|—)(jobs|since)[= ]+(\S+)`)
 	// seenQuestion matches the rest of "seen this before?", with the colon that may lead on to a text.
 	seenQuestion = regexp.MustCompile(`(?i)^(?:(?:this|it|that)(?: one| error| failure)? ?)?` +
-		`(?:before|elsewhere|already)?(?:[?:!.]+\s*|$)`)
+		`(?:before|elsewhere|already)?(?: ?[?:!.]+(?:\s+|$)|$)`)
 )
 
 // isSeenCommand reports whether a message asks for a search. "Seen this before?" beside a link,

@@ -1,20 +1,24 @@
 package web
 
 import (
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"testing"
 
 	"github.com/prow-lookout/lookout/internal/output/page"
 	"github.com/prow-lookout/lookout/internal/output/render"
 	"github.com/prow-lookout/lookout/internal/record/digest"
+	"github.com/prow-lookout/lookout/internal/record/seen"
+	"github.com/prow-lookout/lookout/internal/testing/historytest"
 	"github.com/prow-lookout/lookout/internal/testing/storetest"
 	"github.com/prow-lookout/lookout/report"
 )
 
 // BenchmarkMillion times what reads the history, with a million runs in it.
-// Filling it takes a minute or two for each database.
+// Filling it takes a few minutes for each database.
 func BenchmarkMillion(b *testing.B) {
 	b.Run("sqlite", func(b *testing.B) { benchmarkMillion(b, storetest.SQLite(b)) })
 	b.Run("postgres", func(b *testing.B) { benchmarkMillion(b, storetest.Postgres(b)) })
@@ -57,10 +61,52 @@ func benchmarkMillion(b *testing.B, address string) {
 			}
 		})
 	}
+	benchmarkSeen(b, s)
 	b.Run("record", func(b *testing.B) {
-		failing := s.Failing(report.Cluster, largest.Top().Title)
+		failing, printing := s.Failing(report.Cluster, largest.Top().Title), historytest.Printing()
 		for b.Loop() {
-			s.Add(s.Pass("4.21", "4.22", "aws-ovn", 0, failing))
+			s.Add(s.Pass("4.21", "4.22", "aws-ovn", 0, failing, printing))
 		}
+	})
+}
+
+// benchmarkSeen times searches of all runs through the API, and measures the size of their index.
+func benchmarkSeen(b *testing.B, s *testSite) {
+	for _, c := range []struct {
+		name, text  string
+		least, most int
+	}{
+		{"nothing", "the flange was rejected", 0, 0},
+		{"common", historytest.CommonText, 250_000, 350_000},
+		{"common-word", "error", 250_000, 350_000},
+		{"common-with-numbers", historytest.CommonAddress, 100_000, 250_000},
+		{"test", historytest.TestName(100), 100, 10_000},
+		{"id", "abc123", 1, 100},
+	} {
+		b.Run("seen-"+c.name, func(b *testing.B) {
+			var found seen.Result
+			for b.Loop() {
+				w := s.get(apiPrefix + "/seen?q=" + url.QueryEscape(c.text))
+				if err := json.Unmarshal(w.Body.Bytes(), &found); err != nil || w.Code != http.StatusOK {
+					b.Fatalf("status %d, %v", w.Code, err)
+				}
+			}
+			if found.Count < c.least || found.Count > c.most {
+				b.Errorf("%d runs were found", found.Count)
+			}
+			b.ReportMetric(float64(found.Count), "runs")
+		})
+	}
+	b.Run("seen-index", func(b *testing.B) {
+		const tables = `('history_templates', 'history_template_pages', 'history_text_blocks', 'history_tests')`
+		query := `SELECT SUM(pgsize) FROM dbstat WHERE name IN (SELECT name FROM sqlite_schema WHERE tbl_name IN ` + tables + `)`
+		if s.DB.Postgres {
+			query = `SELECT SUM(pg_total_relation_size(oid)) FROM pg_class WHERE relname IN ` + tables
+		}
+		var bytes float64
+		if err := s.DB.Reader.QueryRowContext(b.Context(), query).Scan(&bytes); err != nil {
+			b.Fatal(err)
+		}
+		b.ReportMetric(bytes/1e6, "MB")
 	})
 }

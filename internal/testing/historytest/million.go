@@ -55,7 +55,7 @@ func (f *Fixture) Million() *report.Report {
 				largest = r
 			}
 			f.Failing(report.Cluster, message)(r)
-			r.FailedTests, r.ErrorLines = printer.failedTests(), printer.errorLines()
+			printer.print(r)
 			r.Causes[0].Signature = catalogue[cause%len(catalogue)].ID
 			for i := range 6 {
 				r.Causes[0].LedTo = append(r.Causes[0].LedTo, word(cause+i))

@@ -38,6 +38,13 @@ func newPrinter() *printer {
 	return &printer{random, rand.NewZipf(random, 1.1, 4, knownLines-1), rand.NewZipf(random, 1.1, 2, knownTests-1)}
 }
 
+// Printing gives each run that it changes failed tests and error lines like those of Million.
+func Printing() Change { return newPrinter().print }
+
+func (p *printer) print(r *report.Report) {
+	r.FailedTests, r.ErrorLines = p.failedTests(), p.errorLines()
+}
+
 // TestName returns the name of the nth most common failed test of Million.
 func TestName(n int) string {
 	return fmt.Sprintf("[sig-%s] %s should %s [Suite:openshift/conformance/parallel]",
@@ -86,5 +93,6 @@ func (p *printer) line(n int) string {
 	default:
 		detail = fmt.Sprintf("object %x-%x has been modified", r.Uint64(), r.Uint64())
 	}
-	return fmt.Sprintf("error: failed to %s: unable to %s: %s", phrase(n, 7), phrase(n+1, 7), detail)
+	return fmt.Sprintf("%s.go:%d] error %d: failed to %s: unable to %s: %s",
+		word(n), 100+n%900, p.random.IntN(1000), phrase(n, 6), phrase(n+1, 6), detail)
 }
