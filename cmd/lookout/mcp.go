@@ -13,7 +13,7 @@ func mcpCommand(a *app) *cobra.Command {
 		Short: "Answer an assistant, over the Model Context Protocol",
 		Long: `Answer an assistant, over the Model Context Protocol on standard input and output.
 
-The assistant starts this command. Its tools are triage, lines, similar_bugs
+The assistant starts this command. Its tools are triage, lines, seen, similar_bugs
 and digest. They show what the audience "terminal" may see, open no local path,
 and change nothing but the record of the runs that they triage.`,
 		Example: "  lookout mcp --config lookout.yaml",

@@ -47,7 +47,7 @@ func (t tools) similarBugs(ctx context.Context, _ *mcp.CallToolRequest, args sim
 	var doc render.Doc
 	switch {
 	case len(found) == 0:
-		doc.Add(render.Sentence, render.Plain("No bug in the index is like it."))
+		doc.Add(render.Sentence, render.Plain("No bug in the index matches it well."))
 	case len(found) > maxBugs:
 		doc.Add(render.Sentence, render.Plainf("The %d nearest bugs, best first. The others are left out.", maxBugs))
 	default:
@@ -68,7 +68,7 @@ func (t tools) similarBugs(ctx context.Context, _ *mcp.CallToolRequest, args sim
 func (t tools) findBugs(ctx context.Context, text string, limit int) ([]report.Bug, error) {
 	index := t.lookout.Pipeline().Bugs
 	if !input.IsReference(text) {
-		return index.Search(ctx, text, limit, t.clearance)
+		return index.GoodMatches(ctx, text, limit, t.clearance)
 	}
 	found, err := index.Similar(ctx, input.BugID(text), bugs.SimilarOptions{Limit: limit, Clearance: t.clearance})
 	if errors.Is(err, bugs.ErrNotFound) {

@@ -70,8 +70,9 @@ func evidenceIn(r *report.Report) []report.Evidence {
 	return all
 }
 
-// spellOutLinks writes each address in doc beside its first label, since plain text has no links.
-func spellOutLinks(doc render.Doc) {
+// withAddresses returns doc with each address beside its first label, since plain text has no links.
+func withAddresses(doc render.Doc) render.Doc {
+	doc = slices.Clone(doc)
 	written := map[string]bool{}
 	for i, line := range doc {
 		var spans []render.Span
@@ -88,4 +89,5 @@ func spellOutLinks(doc render.Doc) {
 		}
 		doc[i].Spans = spans
 	}
+	return doc
 }

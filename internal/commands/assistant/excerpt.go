@@ -105,10 +105,8 @@ func (e *excerpt) rows() []row {
 
 // text returns the numbered rows around the quote, or around the line's start if the line does not hold it.
 func (e *excerpt) text(quote string) string {
-	quote = strings.Trim(render.Clean(quote), "…")
 	rows := e.rows()
-	holdsQuote := func(r row) bool { return r.line == e.line && strings.Contains(render.Clean(r.text), quote) }
-	centre := slices.IndexFunc(rows, holdsQuote)
+	centre, quote := e.find(rows, quote)
 	var note string
 	if centre < 0 {
 		centre = slices.IndexFunc(rows, func(r row) bool { return r.line == e.line })
@@ -129,11 +127,29 @@ func (e *excerpt) text(quote string) string {
 	}
 }
 
+// find returns the row of the asked line that holds the most of a quote's start, and that start.
+// A quote may join several rows. The index is -1 if no row has even the first two words.
+func (e *excerpt) find(rows []row, quote string) (index int, start string) {
+	words := strings.Fields(strings.Trim(render.Clip(render.Clean(quote), report.MaxQuote), "…"))
+	index = -1
+	wanted := min(len(words), 2)
+	for i, r := range rows {
+		if r.line != e.line {
+			continue
+		}
+		text := render.Clean(r.text)
+		for ; wanted <= len(words) && strings.Contains(text, strings.Join(words[:wanted], " ")); wanted++ {
+			index, start = i, strings.Join(words[:wanted], " ")
+		}
+	}
+	return index, start
+}
+
 // startNear drops the start of a long text if the quote would otherwise be cut off.
 func startNear(text, quote string) string {
-	before, after, found := strings.Cut(render.Clean(text), quote)
+	before, after, _ := strings.Cut(render.Clean(text), quote)
 	lead := []rune(before)
-	if !found || len(lead) <= leadIn || len(text) <= report.MaxQuote {
+	if len(lead) <= leadIn || len(text) <= report.MaxQuote {
 		return text
 	}
 	return "…" + string(lead[len(lead)-leadIn:]) + quote + after

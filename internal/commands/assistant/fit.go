@@ -12,20 +12,38 @@ const maxAnswer = 6000
 
 const restLeftOut = "… the rest is left out for length.\n"
 
-// fit returns doc as text of at most maxAnswer bytes. It shortens the longest lists first, so
+// fit returns doc as an answer.
+func fit(doc render.Doc) string { return cut(withAddresses(doc), maxAnswer) }
+
+// fitReport returns a report's summary and detail as an answer. The summary gets the room first.
+// If that is too little, it loses its addresses before any of its claims.
+func fitReport(summary, detail render.Doc, footer string) string {
+	const linksLeftOut = "Links are left out for length.\n"
+	room := maxAnswer - len(footer) - len("\n")
+	summaryRoom := room - len(restLeftOut)
+	whole := withAddresses(slices.Concat(summary, detail))
+	text := whole[:len(summary)].Text(render.Options{})
+	if len(text) > summaryRoom {
+		text = cut(summary, summaryRoom-len(linksLeftOut)) + linksLeftOut
+	}
+	if len(detail) > 0 {
+		text += "\n" + cut(whole[len(summary):], room-len(text))
+	}
+	return text + footer
+}
+
+// cut returns doc as text of at most limit bytes. It shortens the longest lists first, so
 // that every section keeps its best entries, and each cut says what it left out.
-func fit(doc render.Doc) string {
-	doc = slices.Clone(doc)
-	spellOutLinks(doc)
+func cut(doc render.Doc, limit int) string {
 	lists := listsIn(doc)
 	for {
 		text := shortened(doc, lists).Text(render.Options{})
-		if len(text) <= maxAnswer {
+		if len(text) <= limit {
 			return text
 		}
 		longest := longestList(lists)
 		if longest == nil {
-			text = text[:maxAnswer-len(restLeftOut)]
+			text = text[:limit-len(restLeftOut)]
 			return text[:strings.LastIndexByte(text, '\n')+1] + restLeftOut
 		}
 		longest.shown--

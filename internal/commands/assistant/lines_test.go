@@ -52,7 +52,7 @@ func TestLinesIsBoundedAndFindsAQuoteInALongLine(t *testing.T) {
 	c.answer("lines", arguments{"run": run, "file": "wide.txt", "line": 1, "quote": "…crank  is stuck"},
 		"word the crank is stuck word")
 	c.answer("lines", arguments{"run": run, "file": "wide.txt", "line": 1, "quote": "absent"}, "not found in line 1")
-	c.answer("lines", arguments{"run": run, "file": "junit.xml", "line": 1, "quote": "line 300 <ok>"},
+	c.answer("lines", arguments{"run": run, "file": "junit.xml", "line": 1, "quote": "line 300 <ok> line 301"},
 		"  1: line 299 <ok>\n> 1: line 300 <ok>\n", "holds more text")
 }
 
@@ -111,6 +111,7 @@ func TestNoPlantedCredentialIsInAnAnswer(t *testing.T) {
 			c.answer("triage", arguments{"input": message}),
 			c.answer("lines", arguments{"run": run, "file": "build-log.txt", "line": 2}, "> 2: error: could not sign in"),
 			c.answer("lines", arguments{"run": run, "file": "cut.txt", "line": 1}),
+			c.answer("seen", arguments{"text": "could not sign in"}),
 			c.refuses("digest", arguments{"from": message}, "from: "),
 		}
 		// A window may start or end within a credential.

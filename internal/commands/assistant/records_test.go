@@ -9,9 +9,25 @@ import (
 
 	"github.com/prow-lookout/lookout/fetchers/tracker"
 	"github.com/prow-lookout/lookout/internal/bugs"
+	"github.com/prow-lookout/lookout/internal/testing/gcstest"
 	"github.com/prow-lookout/lookout/internal/testing/historytest"
 	"github.com/prow-lookout/lookout/report"
 )
+
+func TestSeenFindsWhatTriageRecorded(t *testing.T) {
+	f := newFixture(t)
+	c := f.connect()
+	c.answer("seen", arguments{"text": "turn the crank"}, "no recorded run")
+	var link string
+	for i := range seenRuns + 1 {
+		ended := time.Now().Add(time.Duration(i-60) * time.Minute)
+		files := gcstest.Finished("FAILURE", ended, "error: failed to turn the crank\n")
+		link = f.gcs.PutRun(job, fmt.Sprint(i+1), files)
+		c.answer("triage", arguments{"input": link})
+	}
+	c.answer("seen", arguments{"text": "turn the crank", "since": "1d"}, "6 runs of 1 job", "Runs (5 of 6)", link)
+	c.answer("seen", arguments{"text": "turn the crank", "jobs": "gcp"}, "no recorded run")
+}
 
 func TestSimilarBugsTakesAKeyOrAText(t *testing.T) {
 	f := newFixture(t)

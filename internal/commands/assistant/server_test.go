@@ -16,6 +16,7 @@ import (
 
 	"github.com/prow-lookout/lookout"
 	"github.com/prow-lookout/lookout/internal/testing/gcstest"
+	"github.com/prow-lookout/lookout/internal/testing/releasetest"
 	"github.com/prow-lookout/lookout/internal/testing/storetest"
 	"github.com/prow-lookout/lookout/report"
 )
@@ -25,16 +26,17 @@ const (
 	privateBucket = "secret-results"
 )
 
-// A fixture is a Lookout whose buckets are a double. Every other service refuses.
+// A fixture is a Lookout whose buckets, release controller and GitHub are doubles. The trackers refuse.
 type fixture struct {
-	t       *testing.T
-	gcs     *gcstest.Server
-	lookout *lookout.Lookout
+	t        *testing.T
+	releases *releasetest.Server
+	gcs      *gcstest.Server
+	lookout  *lookout.Lookout
 }
 
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
-	f := &fixture{t: t, gcs: gcstest.New(t)}
+	f := &fixture{t: t, gcs: gcstest.New(t), releases: releasetest.New(t)}
 	refuser := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(refuser.Close)
 	config := filepath.Join(t.TempDir(), "lookout.yaml")
@@ -42,10 +44,8 @@ func newFixture(t *testing.T) *fixture {
 gcs: {endpoint: %q, private_buckets: [%s]}
 jira: {url: %[3]q}
 bugzilla: {url: %[3]q}
-github: {api_url: %[3]q}
 audiences: [{at: [terminal], sees: ["jira:Staff"]}]
-history: {release_controller: %[3]q}
-`, f.gcs.URL, privateBucket, refuser.URL), 0o600)
+%s`, f.gcs.URL, privateBucket, refuser.URL, f.releases.Settings()), 0o600)
 	if err == nil {
 		f.lookout, err = lookout.Open(t.Context(), lookout.Options{DB: storetest.SQLite(t), Config: config})
 	}
@@ -133,7 +133,7 @@ func TestOnlyTriageIsNotReadOnly(t *testing.T) {
 			t.Errorf("%s has the annotations %+v", tool.Name, tool.Annotations)
 		}
 	}
-	if want := []string{"digest", "lines", "similar_bugs", "triage"}; !slices.Equal(names, want) {
+	if want := []string{"digest", "lines", "seen", "similar_bugs", "triage"}; !slices.Equal(names, want) {
 		t.Errorf("the tools are %v, want %v", names, want)
 	}
 }
@@ -144,6 +144,7 @@ func TestBadArgumentsGetAnErrorThatNamesTheCause(t *testing.T) {
 	c.refuses("triage", arguments{"input": " \n"}, "input is empty")
 	c.refuses("triage", arguments{"input": "gs://unlisted/logs/job/7"}, "not listed in gcs.buckets")
 	c.refuses("similar_bugs", arguments{"input": ""}, "input is empty")
+	c.refuses("seen", arguments{"text": "crank", "since": "lately"}, "since: ")
 	c.refuses("digest", arguments{"jobs": "("}, "jobs: ")
 	if text := c.refuses("digest", arguments{"from": strings.Repeat("soon ", 9000)}, "from: "); len(text) > 2*maxError {
 		t.Errorf("an error takes %d bytes", len(text))
@@ -173,6 +174,7 @@ func TestRestrictedRunsReachOnlyAClearedAudience(t *testing.T) {
 		{"triage", arguments{"input": link}},
 		{"triage", arguments{"input": "https://lookout.example.com/runs/" + job + "/7"}},
 		{"lines", arguments{"run": link, "file": "build-log.txt", "line": 1}},
+		{"seen", arguments{"text": "secret crank"}},
 		{"digest", arguments{}},
 	}
 	cleared, public := f.connect("bucket:"+privateBucket), f.connect()

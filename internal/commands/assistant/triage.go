@@ -3,7 +3,6 @@ package assistant
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -54,12 +53,14 @@ func (t tools) triage(ctx context.Context, call *mcp.CallToolRequest, args triag
 }
 
 func triageAnswer(r *report.Report) string {
-	doc := slices.Concat(render.Summary(r), render.Detail(r), render.Ranking(r))
-	citeInFull(doc, r)
+	summary, detail := render.Summary(r), render.Detail(r)
+	citeInFull(summary, r)
+	citeInFull(detail, r)
+	var footer string
 	if r.Verdict == report.Failed {
-		doc.Add(render.Aside, render.Plain("This is a summary. `lookout triage --format json` has every quote and test."))
+		footer = "This is a summary. `lookout triage --format json` has every quote and test.\n"
 	}
-	return fit(doc)
+	return fitReport(summary, detail, footer)
 }
 
 // progressOf returns a function that tells the client what is being done, or nil if the client did not ask.

@@ -14,6 +14,8 @@ import (
 
 	"github.com/prow-lookout/lookout/internal/output/render"
 	"github.com/prow-lookout/lookout/internal/testing/gcstest"
+	"github.com/prow-lookout/lookout/internal/testing/releasetest"
+	"github.com/prow-lookout/lookout/report"
 )
 
 const example = "gs://" + gcstest.Bucket +
@@ -47,6 +49,20 @@ func TestAQuoteOfTriageLeadsToItsLines(t *testing.T) {
 	other := f.gcs.PutRun(job, "7", failedRun("error: failed to turn the crank\n"))
 	answer = c.answer("triage", arguments{"input": example + " and " + other})
 	c.answer("lines", firstSource(t, answer, "no run"), "> ")
+}
+
+func TestTriageTakesAPayloadsTag(t *testing.T) {
+	f := newFixture(t)
+	f.gcs.Put(gcstest.Bucket, "logs", gcstest.Load(t, "../../../examples/logs"))
+	payloads, err := releasetest.Load("../../../examples/payloads.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	f.releases.Put(payloads...)
+	c := f.connect()
+	answer := c.answer("triage", arguments{"input": "4.19.0-0.nightly-2025-11-18-031500"},
+		"was rejected", "Suspect (", "https://github.com/example/cluster-image-registry-operator/pull/")
+	c.answer("lines", firstSource(t, answer, "no run"), "> 12: 2025-11-18T10:15:55")
 }
 
 func TestTriageReadsATextAndNeverAPath(t *testing.T) {
@@ -93,6 +109,35 @@ func TestALargeReportIsCutAndSaysSo(t *testing.T) {
 	files["artifacts/junit_e2e.xml"] = "<testsuite>" + suite.String() + "</testsuite>"
 	f.connect().answer("triage", arguments{"input": f.gcs.PutRun(job, "7", files)},
 		"the crank is stuck", "of 300)", "of these left out for length", "This is a summary")
+}
+
+func TestALargePayloadKeepsItsSuspects(t *testing.T) {
+	p := &report.Payload{Tag: "4.22.0-0.nightly-2026-03-20-053450", Phase: "Rejected"}
+	long := strings.Repeat("and so on ", 30)
+	for i := range 12 {
+		id := fmt.Sprint(i)
+		quote := report.Evidence{File: "build-log.txt", Line: 1, Text: long}
+		incident := report.Incident{ID: id, Blocking: true, Cause: report.Cause{
+			Title: "cause " + id, Confidence: report.High, Evidence: []report.Evidence{quote},
+		}}
+		for _, platform := range []string{"aws", "azure", "gcp"} {
+			link := "https://prow.example.com/" + strings.Repeat("long/", 50) + platform + id
+			incident.Jobs = append(incident.Jobs, platform+id)
+			p.Failures = append(p.Failures, report.FailedRun{
+				Job: platform + id, URL: link, Blocking: true, Incident: id, Cause: &incident.Cause,
+			})
+		}
+		p.Incidents = append(p.Incidents, incident)
+		p.Suspects = append(p.Suspects, report.Suspect{
+			URL: "https://github.com/org/repo/pull/" + id, Confidence: report.High, Why: long, Incident: id,
+		})
+	}
+	text := triageAnswer(&report.Report{Verdict: report.Failed, Payload: p, Remarks: []string{"a caveat"}})
+	for _, want := range []string{"pull/0", "pull/3", "a caveat", "Links are left out", restLeftOut} {
+		if !strings.Contains(text, want) || len(text) > maxAnswer {
+			t.Fatalf("want %q in at most %d bytes, got %d:\n%s", want, maxAnswer, len(text), text)
+		}
+	}
 }
 
 func TestFitShortensTheLongestListAndKeepsTheRest(t *testing.T) {
