@@ -63,7 +63,7 @@ func (x *redactor) report(r *report.Report) {
 			x.cause(&causes[i])
 		}
 	}
-	for _, tests := range [][]report.Test{r.FailedTests, r.FlakyTests} {
+	for _, tests := range [][]report.Test{r.FailedTests, r.FlakyTests, r.NamedTests} {
 		for i := range tests {
 			x.texts(&tests[i].Name, &tests[i].Message, &tests[i].Full)
 		}
@@ -81,6 +81,9 @@ func (x *redactor) report(r *report.Report) {
 	}
 	for i := range r.Unread {
 		x.texts(&r.Unread[i].What, &r.Unread[i].Why)
+	}
+	if r.SeenText != nil {
+		x.texts(&r.SeenText.Text)
 	}
 	if r.Run != nil {
 		x.texts(&r.Run.Description)

@@ -134,6 +134,8 @@ func TestAPasteIsFoundByItsText(t *testing.T) {
 			{"a\nb", cause("cannot attach the shared volume to node 9: it is busy"), "cannot attach the shared volume to node"},
 			{"a\nb", cause("cannot attach the shared 1 but for quite another reason, and 2 more of them"), ""},
 			{"a\nb", []report.Cause{{Basis: "cannot attach the shared volume", Generic: true}}, ""},
+			{"a\nb", []report.Cause{{Signature: "volume", Title: "A volume is stuck: it is busy",
+				Evidence: []report.Evidence{{Text: "volume 3: it is busy"}}}}, "it is busy"},
 			{"volume", nil, ""},
 		} {
 			r := &report.Report{Causes: c.causes}

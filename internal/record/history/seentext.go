@@ -14,8 +14,9 @@ import (
 const (
 	// maxPieces is how many pieces of one input are looked for.
 	maxPieces = 3
-	// A piece that was chosen from a longer text needs minPieceWords, or it may be a part of any message.
-	minPieceWords = 4
+	// A piece that was cut from a longer text needs minPieceWords, or it may be a part of any message.
+	// One that a person or a signature picked out needs only minChosenWords.
+	minPieceWords, minChosenWords = 4, 2
 )
 
 // FillSeenText sets the SeenText of the report of a paste or a bug, if recorded runs that the
@@ -50,7 +51,7 @@ func piecesOf(r *report.Report, text string) []string {
 	}
 	firstLine, rest, _ := strings.Cut(strings.Trim(text, "` \t\r\n"), "\n")
 	if rest == "" {
-		add(firstLine, 2)
+		add(firstLine, minChosenWords)
 	}
 	top := r.Top()
 	if top != nil && !top.Generic {
@@ -60,6 +61,7 @@ func piecesOf(r *report.Report, text string) []string {
 		if constant := textindex.LongestConstant(message); 2*len(constant) > len(message) {
 			add(constant, minPieceWords)
 		}
+		add(reasonOf(top), minChosenWords)
 	}
 	if top == nil || top.Confidence == report.Low {
 		for _, match := range quotation.FindAllStringSubmatch(text, -1) {
@@ -68,4 +70,15 @@ func piecesOf(r *report.Report, text string) []string {
 		add(firstLine, minPieceWords) // such as a bug's title
 	}
 	return pieces[:min(len(pieces), maxPieces)]
+}
+
+// reasonOf returns the last clause of a signature's title if that is taken from the cause's quote,
+// as in "A pod cannot be scheduled: Insufficient cpu". Otherwise it returns "".
+func reasonOf(c *report.Cause) string {
+	clauses := strings.Split(c.Title, ": ")
+	last := clauses[len(clauses)-1]
+	if c.Signature == "" || len(c.Evidence) == 0 || !strings.Contains(c.Evidence[0].Text, last) {
+		return ""
+	}
+	return last
 }
