@@ -138,7 +138,7 @@ func (w *Watcher) rewriteThread(ctx context.Context, channel, thread string) err
 		return nil
 	}
 	first := members[i]
-	r, err := w.reportFor(ctx, channel, first.job, first.buildID)
+	r, err := w.headReport(ctx, channel, first.job, first.buildID)
 	if err != nil || r == nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func (w *Watcher) updateThread(ctx context.Context, req queue.Request[alertGroup
 
 	all := slices.Concat(shown, pending)
 	first := all[0]
-	r, err := w.reportFor(ctx, g.Channel, first.job, first.buildID)
+	r, err := w.headReport(ctx, g.Channel, first.job, first.buildID)
 	if err != nil {
 		return err
 	}
@@ -57,6 +57,15 @@ func (w *Watcher) updateThread(ctx context.Context, req queue.Request[alertGroup
 		return queue.Snooze(0)
 	}
 	return w.putThread(ctx, pending, first.key(), w.threadPosts(g, r, all), now)
+}
+
+// headReport is reportFor for the run that a thread shows, which gets its suspects if its cause is new.
+func (w *Watcher) headReport(ctx context.Context, channel, job, buildID string) (*report.Report, error) {
+	r, err := w.reportFor(ctx, channel, job, buildID)
+	if r != nil && err == nil {
+		w.deps.Pipeline.FillSuspects(ctx, r, w.deps.Config.Audiences.Clearance(slackpost.To(channel)))
+	}
+	return r, err
 }
 
 func allRepliedTo(alerts []alert) bool {
