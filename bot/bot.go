@@ -140,7 +140,8 @@ func newServer(opts Options) (*server, error) {
 	releasewatch.Schedule(releasewatch.Deps{
 		Config: cfg, DB: db, Queue: s.queue, Outbox: s.outbox, Pipeline: p, Logger: opts.Logger,
 	})
-	s.scheduleUpkeep()
+	maker = maker.WithPayloads(p.Payloads())
+	s.scheduleUpkeep(maker)
 	return s, errors.Join(s.addSlack(), s.addWatchers(), digests.Schedule(s.queue, s.outbox, db, maker, cfg))
 }
 
@@ -234,7 +235,12 @@ func (s *server) addWatchers() error {
 	return nil
 }
 
-func (s *server) scheduleUpkeep() {
+func (s *server) scheduleUpkeep(maker *digest.Maker) {
+	// The pages fetch nothing. Making a digest stores the blocking jobs and the changelogs that they need.
+	s.queue.Every("suspects", time.Hour, func(ctx context.Context) error {
+		_, err := maker.Make(ctx, digest.Query{Jobs: "."}, nil)
+		return err
+	})
 	s.queue.Every("bugs-sync", bugs.SyncEvery, func(ctx context.Context) error {
 		return s.bugs.Sync(ctx, s.trackers.Sources(), bugs.SyncOptions{
 			Paused: func(source string, why error) { s.Logger.Info("sync paused", "source", source, "why", why) },

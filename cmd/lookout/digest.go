@@ -71,7 +71,8 @@ func (a *app) digest(cmd *cobra.Command, f digestFlags) error {
 	if f.post {
 		audience = "slack:" + f.channel
 	}
-	d, err := digest.NewMaker(p.History, p.Bugs, cfg).Make(ctx, query, cfg.Audiences.Clearance(audience))
+	maker := digest.NewMaker(p.History, p.Bugs, cfg).WithPayloads(p.Payloads())
+	d, err := maker.Make(ctx, query, cfg.Audiences.Clearance(audience))
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,8 @@ package payload
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/prow-lookout/lookout/internal/payload/source"
 )
@@ -14,4 +16,31 @@ func (t *Triager) Results(ctx context.Context, stream string, listed source.List
 		t.applyBlocking(release)
 	}
 	return release, err
+}
+
+// BlockingJobs returns Prow's names for the jobs that block a stream's newest payloads.
+// With an error it returns those that it knows of.
+func (t *Triager) BlockingJobs(ctx context.Context, stream string) ([]string, error) {
+	const payloads = 3 // a job has no link, and so no name in Prow, until it has started
+	list, err := t.Source.Stream(ctx, stream)
+	if err != nil {
+		return nil, err
+	}
+	wasNotBuilt := func(l source.Listed) bool { return l.Phase == source.PhasePending || l.Phase == source.PhaseFailed }
+	built := slices.DeleteFunc(list.Tags, wasNotBuilt)
+	var names []string
+	var errs []error
+	for _, listed := range built[:min(len(built), payloads)] {
+		release, err := t.Results(ctx, stream, listed)
+		errs = append(errs, err)
+		if release == nil {
+			continue
+		}
+		for _, job := range release.Jobs {
+			if name := job.ProwName(); job.Blocking && name != "" {
+				names = append(names, name)
+			}
+		}
+	}
+	return names, errors.Join(errs...)
 }

@@ -113,7 +113,8 @@ func (a *App) digest(ctx context.Context, m message, arg string) error {
 	if err != nil {
 		return a.offerHelp(ctx, m, "I cannot make that digest: "+err.Error())
 	}
-	d, err := digest.NewMaker(a.History, a.Bugs, a.Config).Make(ctx, query, a.clearance(m.replyTarget))
+	maker := digest.NewMaker(a.History, a.Bugs, a.Config).WithPayloads(a.Lookout.Pipeline().Payloads())
+	d, err := maker.Make(ctx, query, a.clearance(m.replyTarget))
 	if err != nil {
 		return err
 	}

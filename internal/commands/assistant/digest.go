@@ -32,7 +32,8 @@ func (t tools) digest(ctx context.Context, _ *mcp.CallToolRequest, args digestAr
 		return "", err
 	}
 	p := t.lookout.Pipeline()
-	d, err := digest.NewMaker(p.History, p.Bugs, p.Config).Make(ctx, query, t.clearance)
+	maker := digest.NewMaker(p.History, p.Bugs, p.Config).WithPayloads(p.Payloads().StoredOnly())
+	d, err := maker.Make(ctx, query, t.clearance)
 	if err != nil {
 		return "", err
 	}

@@ -36,6 +36,8 @@ type Digest struct {
 	Late int `json:"late,omitempty"`
 	// Incomplete counts the failed runs that were read only in part, because of an outage, a refusal or limits.time.
 	Incomplete int `json:"incomplete,omitempty"`
+	// ControllerDown says that the blocking jobs and the suspects are only those that were known before.
+	ControllerDown bool `json:"controller_down,omitempty"`
 	// BugsIndexed is the size of the index in which the groups' bugs were looked for.
 	BugsIndexed int     `json:"bugs_indexed"`
 	Paths       []Path  `json:"paths"`
@@ -152,6 +154,9 @@ type Group struct {
 	// Cause is that of the first of Runs, with its best quote.
 	Cause *report.Cause `json:"cause"`
 	Bugs  []report.Bug  `json:"bugs"`
+	// Suspects are the pull requests that may have brought a new cause, and Remarks qualify them.
+	Suspects []report.Suspect `json:"suspects,omitempty"`
+	Remarks  []string         `json:"remarks,omitempty"`
 	// Runs starts with good examples: typical, recent, and of different jobs.
 	// A group that is gone lists only its last run.
 	Runs []history.FailedRun `json:"runs"`

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"regexp"
 	"slices"
 	"time"
 
@@ -23,7 +22,7 @@ const (
 )
 
 // groups returns the period's groups in their order.
-func (p *period) groups(blocking []*regexp.Regexp) []Group {
+func (p *period) groups(blocks func(history.FailedRun) bool) []Group {
 	runs := map[string][]history.FailedRun{}
 	for _, f := range p.failures {
 		runs[f.Group] = append(runs[f.Group], f)
@@ -33,9 +32,7 @@ func (p *period) groups(blocking []*regexp.Regexp) []Group {
 		g := newGroup(failures)
 		g.WeekBefore = p.weekBefore(id)
 		g.Concentration = history.Concentration(failures, p.now)
-		g.Blocking = slices.ContainsFunc(failures, func(f history.FailedRun) bool {
-			return slices.ContainsFunc(blocking, func(re *regexp.Regexp) bool { return re.MatchString(f.Name) })
-		})
+		g.Blocking = slices.ContainsFunc(failures, blocks)
 		groups = append(groups, g)
 	}
 	slices.SortFunc(groups, func(a, b Group) int {

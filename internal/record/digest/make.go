@@ -14,6 +14,7 @@ import (
 
 	"github.com/prow-lookout/lookout/internal/base/config"
 	"github.com/prow-lookout/lookout/internal/bugs"
+	"github.com/prow-lookout/lookout/internal/payload"
 	"github.com/prow-lookout/lookout/internal/record/history"
 	"github.com/prow-lookout/lookout/report"
 )
@@ -37,6 +38,7 @@ type Maker struct {
 	bugs     Bugs
 	cfg      *config.Config
 	blocking []*regexp.Regexp
+	payloads *payload.Triager // may be nil
 }
 
 // NewMaker returns a Maker. cfg must be valid.
@@ -85,9 +87,14 @@ func (m *Maker) Make(ctx context.Context, q Query, audience report.Clearance) (*
 	d.BugsIndexed = index.Bugs
 	d.addRates(p)
 	d.addFailureCounts(p.failures)
-	d.Groups = p.groups(m.blocking)
+	known := m.askController(ctx, p.failures)
+	d.ControllerDown = known.isDown
+	d.Groups = p.groups(m.blocks(known))
 	if err := errors.Join(d.addGone(ctx, p), m.describe(ctx, d, p, audience)); err != nil {
 		return nil, fmt.Errorf("describe the groups: %w", err)
+	}
+	if err := m.addSuspects(ctx, d, audience); err != nil {
+		return nil, fmt.Errorf("find the suspects: %w", err)
 	}
 	return d, nil
 }

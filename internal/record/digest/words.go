@@ -99,7 +99,7 @@ func (d *Digest) summary() Message {
 			m.Add(render.Heading, render.Plain(heading(section, len(groups), summaryGroups)))
 		}
 		for _, g := range first(groups, summaryGroups) {
-			m.Add(render.Item, g.line()...)
+			m.Add(render.Item, g.briefLine()...)
 			m.Groups = append(m.Groups, g)
 		}
 	}
@@ -175,7 +175,7 @@ func (d *Digest) opening() render.Doc {
 	return doc
 }
 
-// Caveats returns a sentence on the late runs and one on the incomplete ones, if there are any.
+// Caveats returns a sentence on each thing that limits the digest, such as late or incomplete runs.
 func (d *Digest) Caveats() []string {
 	var caveats []string
 	if d.Late > 0 {
@@ -185,6 +185,9 @@ func (d *Digest) Caveats() []string {
 	if d.Incomplete > 0 {
 		runs := render.Count(d.Incomplete, "failed run")
 		caveats = append(caveats, runs+" could be read only in part, so a cause may be missing.")
+	}
+	if d.ControllerDown {
+		caveats = append(caveats, "The release controller did not answer, so blocking jobs and suspects may be missing.")
 	}
 	return caveats
 }
@@ -340,6 +343,7 @@ func (g *Group) detail(now time.Time) render.Doc {
 		}
 		doc.Add(render.Under, spans...)
 	}
+	doc = append(doc, g.suspectLines()...)
 	for _, run := range g.Examples() {
 		doc.Add(render.Under, render.Span{Text: run.Name + "/" + run.BuildID, Short: ShortJob(run.Name), URL: run.URL})
 	}
