@@ -11,7 +11,9 @@ import (
 
 	"github.com/prow-lookout/lookout"
 	"github.com/prow-lookout/lookout/internal/base/config"
+	"github.com/prow-lookout/lookout/internal/base/payloadtag"
 	"github.com/prow-lookout/lookout/internal/base/redact"
+	"github.com/prow-lookout/lookout/internal/output/page"
 	"github.com/prow-lookout/lookout/internal/output/render"
 	"github.com/prow-lookout/lookout/internal/pipeline"
 	"github.com/prow-lookout/lookout/report"
@@ -77,7 +79,7 @@ func (a *app) triage(cmd *cobra.Command, inputs []string, format render.Format) 
 	if err != nil {
 		return err
 	}
-	out := reportPrinter{w: cmd.OutOrStdout(), format: format, several: len(inputs) > 1}
+	out := reportPrinter{pipeline: l.Pipeline(), w: cmd.OutOrStdout(), format: format, several: len(inputs) > 1}
 	var failed, incomplete int
 	for _, input := range inputs {
 		r, err := triageInput(cmd, l, input)
@@ -91,7 +93,7 @@ func (a *app) triage(cmd *cobra.Command, inputs []string, format render.Format) 
 			fmt.Fprintf(cmd.ErrOrStderr(), "lookout: %v\n", inputError(input, err))
 			continue
 		}
-		if err := out.print(input, r); err != nil {
+		if err := out.print(cmd.Context(), input, r); err != nil {
 			return err
 		}
 		// A payload's answer draws on dozens of sources, and stands if one of them is out.
@@ -159,13 +161,14 @@ func inputError(input string, err error) error {
 
 // A reportPrinter prints one report after another.
 type reportPrinter struct {
-	w       io.Writer
-	format  render.Format
-	several bool // there is more than one input
-	printed bool
+	pipeline *pipeline.Pipeline
+	w        io.Writer
+	format   render.Format
+	several  bool // there is more than one input
+	printed  bool
 }
 
-func (p *reportPrinter) print(input string, r *report.Report) error {
+func (p *reportPrinter) print(ctx context.Context, input string, r *report.Report) error {
 	isJSON := p.format == render.FormatJSON || p.format == render.FormatSlack
 	if p.several && !isJSON {
 		if p.printed {
@@ -174,6 +177,11 @@ func (p *reportPrinter) print(input string, r *report.Report) error {
 		fmt.Fprintln(p.w, heading(input, p.format))
 	}
 	p.printed = true
+	if r.Payload != nil && p.format == "html" { // the page also has the payloads around it, which the triage has stored
+		tag := payloadtag.Tag{Name: r.Payload.Tag, Stream: r.Payload.Stream}
+		recent := p.pipeline.Payloads().StoredOnly().Recent(ctx, tag, terminalClearance(p.pipeline.Config))
+		return page.WritePayload(p.w, &page.Payload{Report: r, Recent: page.ResultsOf(recent)})
+	}
 	return lookout.Render(p.w, r, string(p.format))
 }
 

@@ -20,6 +20,9 @@ func (s *site) run(r *http.Request) (*report.Report, error) {
 		return nil, refuse(http.StatusNotFound,
 			"No such public run is recorded. Paste its link under Triage to have it read.")
 	}
+	if err == nil {
+		s.fillSuspects(r.Context(), run)
+	}
 	return run, err
 }
 
@@ -65,9 +68,12 @@ func (s *site) group(r *http.Request) (*page.Group, error) {
 	if g.Right, g.Wrong, err = s.History.Votes(ctx, g.Cause.Fingerprint, public()); err != nil {
 		return nil, err
 	}
-	last.Remarks = nil // only those on the bugs belong on the group's page
+	last.Remarks = nil // only those on the bugs and the suspects belong on the group's page
 	err = s.Bugs.Annotate(ctx, last, bugs.Subject{}, public())
 	g.Bugs = append(g.Bugs, last.Bugs...)
+	last.Seen = &g.Seen
+	s.fillSuspects(ctx, last)
+	g.Suspects = last.Suspects
 	g.Remarks = last.Remarks
 	return g, err
 }

@@ -41,6 +41,10 @@ func (s *site) paste(w http.ResponseWriter, r *http.Request) {
 		s.show(w, r, why.status, page.Paste(redact.String(text), why.text))
 		return
 	}
+	if answer.Payload != nil {
+		s.showPastedPayload(w, r, answer)
+		return
+	}
 	// A run's own page would not say that the run could not be read this time.
 	if !slices.Contains(answer.Remarks, history.FromRecord) {
 		if path, ok := s.runPage(r.Context(), strings.TrimSpace(text)); ok {

@@ -27,6 +27,7 @@ var visits = map[string]func(visitor){
 	"aggregated job":     countAggregatedJob,
 	"fixed bugs":         seeFixedBugs,
 	"the digest's form":  useDigestForm,
+	"a payload":          readPayload,
 	"first page":         openFirstPage,
 	"quote and timeline": readQuoteAndTimeline,
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/prow-lookout/lookout/internal/base/config"
 	"github.com/prow-lookout/lookout/internal/bugs"
 	"github.com/prow-lookout/lookout/internal/output/page"
+	"github.com/prow-lookout/lookout/internal/payload"
 	"github.com/prow-lookout/lookout/internal/record/digest"
 	"github.com/prow-lookout/lookout/internal/record/history"
 	"github.com/prow-lookout/lookout/signatures"
@@ -41,6 +42,8 @@ type site struct {
 	Deps
 	templates *page.Templates
 	digests   *digest.Maker
+	// payloads knows only what is stored. Only the paste box, which has limits, contacts a service.
+	payloads *payload.Triager
 	// triages holds a token for each paste that is being worked on.
 	triages chan struct{}
 }
@@ -48,11 +51,13 @@ type site struct {
 // New returns the handler of the pages and the API.
 func New(deps Deps) http.Handler {
 	deps.Logger = cmp.Or(deps.Logger, slog.New(slog.DiscardHandler))
+	payloads := deps.Lookout.Pipeline().Payloads().StoredOnly()
 	s := &site{
 		Deps:      deps,
 		templates: page.Parse(),
 		triages:   make(chan struct{}, maxConcurrentPastes),
-		digests:   digest.NewMaker(deps.History, deps.Bugs, deps.Config),
+		digests:   digest.NewMaker(deps.History, deps.Bugs, deps.Config).WithPayloads(payloads),
+		payloads:  payloads,
 	}
 	s.templates.Now = func() time.Time { return deps.History.Now() }
 	mux := http.NewServeMux()
@@ -64,6 +69,9 @@ func New(deps Deps) http.Handler {
 	handlePageAndJSON(s, mux, "/jobs/{job}", s.job, (*page.Job).Page)
 	handlePageAndJSON(s, mux, "/signatures", s.signatures, signatureList.page)
 	handlePageAndJSON(s, mux, "/signatures/{id}", s.signature, (*page.SignatureHits).Page)
+	handlePageAndJSON(s, mux, "/payloads", s.streams, page.Streams.Page)
+	mux.HandleFunc("GET /payloads/{tag}", s.payload)
+	mux.HandleFunc("GET "+apiPrefix+"/payloads/{tag}", s.payload)
 	handlePageAndJSON(s, mux, "/pastes/{id}", s.kept, keptAnswer.page)
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { redirect(w, "digest") })
 	mux.HandleFunc("GET /triage", func(w http.ResponseWriter, r *http.Request) {

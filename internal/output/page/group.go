@@ -19,7 +19,9 @@ type Group struct {
 	Muted  *history.Mute   `json:"muted,omitempty"`
 	Right  int             `json:"right"`
 	Wrong  int             `json:"wrong"`
-	// Remarks qualify Bugs, as in "the bug index is empty".
+	// Suspects are the pull requests that may have brought a new cause.
+	Suspects []report.Suspect `json:"suspects,omitempty"`
+	// Remarks qualify Bugs and Suspects, as in "the bug index is empty".
 	Remarks []string `json:"remarks,omitempty"`
 }
 

@@ -122,7 +122,11 @@ func functions() template.FuncMap {
 		"has":       slices.Contains[[]string],
 		"tone":      tone,
 
-		"testHistory":    render.TestHistory,
+		"testHistory":   render.TestHistory,
+		"versionPath":   versionPath,
+		"linkedRunPath": linkedRunPath,
+		"suspectReason": render.SuspectReason,
+
 		"claimLabel":     render.ClaimLabel,
 		"correctedBy":    render.CorrectedBy,
 		"correctionNote": render.CorrectionNote,

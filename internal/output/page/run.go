@@ -50,6 +50,9 @@ func Run(r *report.Report) Page { return reportPage(r, time.Time{}) }
 func Kept(p history.Paste) Page { return reportPage(p.Report, p.Expires) }
 
 func reportPage(r *report.Report, expires time.Time) Page {
+	if r.Payload != nil {
+		return (&Payload{Report: r}).Page()
+	}
 	v := runView{Headline: render.Summary(r)[0].Spans, Expires: expires}
 	if len(r.Linked) > 0 {
 		v.addLinked(r)
