@@ -311,7 +311,7 @@ func (w *watcher) comment(r *report.Report) render.Doc {
 		d = d[1:] // the headline would only name the issue that the comment is on
 	}
 	d = append(d, render.PriorBugs(r)...)
-	spans := render.PageLinks(r, w.Config.Web.RunURL)
+	spans := render.PageLinks(r, w.Config.Web)
 	if len(spans) > 0 {
 		spans = append(spans, render.Plain(". "))
 	}

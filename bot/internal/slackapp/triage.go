@@ -186,7 +186,7 @@ func (t target) unfinishedRuns(r *report.Report, err error) (buildIDs []string) 
 // answerPost returns the final answer for r, with its buttons.
 func (a *App) answerPost(t task, r *report.Report, more ...render.Line) outbox.Post {
 	d := render.Doc(more)
-	if pages := render.PageLinks(r, a.Config.Web.RunURL); len(pages) > 0 {
+	if pages := render.PageLinks(r, a.Config.Web); len(pages) > 0 {
 		d.Add(render.Aside, pages...)
 	}
 	frame := slackpost.Frame{Below: t.withLeftOut(d)}

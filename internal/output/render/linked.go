@@ -3,6 +3,7 @@ package render
 import (
 	"slices"
 
+	"github.com/prow-lookout/lookout/internal/base/payloadtag"
 	"github.com/prow-lookout/lookout/report"
 )
 
@@ -170,27 +171,41 @@ func unstyled(spans []Span) []Span {
 	return spans
 }
 
-// FullReportLink returns the link from a message to the page of its run.
+// FullReportLink returns the link from a message to the page of its run or payload.
 func FullReportLink(address string) Span { return Link("Full report", address) }
 
-// PageLinks returns links to the pages of the recorded runs that a report is about.
-// pageOf gives a run's page, or "" if there are no pages.
-func PageLinks(r *report.Report, pageOf func(job, buildID string) string) []Span {
-	reports, label := r.Linked, "Full reports: "
-	if len(reports) == 0 {
-		reports, label = []*report.Report{r}, ""
+// Pages gives the addresses of Lookout's pages, or "" if they have none.
+type Pages interface {
+	RunURL(job, buildID string) string
+	PayloadURL(payloadtag.Tag) string
+}
+
+// PageLinks returns links to the pages of the recorded runs and the payloads that a report is about.
+func PageLinks(r *report.Report, pages Pages) []Span {
+	if len(r.Linked) == 0 {
+		if _, address := pageOf(r, pages); address != "" {
+			return []Span{FullReportLink(address)}
+		}
+		return nil
 	}
 	var spans []Span
-	for _, linked := range reports {
-		run := linked.Run
-		if run == nil || run.Result == report.Pending || pageOf(run.Job, run.BuildID) == "" {
-			continue
+	label := "Full reports: "
+	for _, linked := range r.Linked {
+		if name, address := pageOf(linked, pages); address != "" {
+			spans = append(spans, Plain(label), Link(name, address))
+			label = " · "
 		}
-		if label == "" {
-			return []Span{FullReportLink(pageOf(run.Job, run.BuildID))}
-		}
-		spans = append(spans, Plain(label), Link(run.BuildID, pageOf(run.Job, run.BuildID)))
-		label = " · "
 	}
 	return spans
+}
+
+// pageOf returns the name and the page of a report's run or payload. address is "" if it has no page.
+func pageOf(r *report.Report, pages Pages) (name, address string) {
+	switch {
+	case r.Payload != nil:
+		return r.Payload.Tag, pages.PayloadURL(payloadtag.Tag{Name: r.Payload.Tag, Stream: r.Payload.Stream})
+	case r.Run != nil && r.Run.Result != report.Pending:
+		return r.Run.BuildID, pages.RunURL(r.Run.Job, r.Run.BuildID)
+	}
+	return "", ""
 }
