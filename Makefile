@@ -5,17 +5,24 @@ export GOFLAGS += -tags=disable_grpc_modules
 
 SCORE := ../shared/tools/score
 DEMO_RUN := gs://test-platform-results-public/logs/periodic-demo-4.19-upgrade-from-stable-4.18-e2e-aws-upgrade/1990676305417142272
+DEMO_PAYLOAD := 4.19.0-0.nightly-2025-11-18-031500
 
 .PHONY: build demo test lint apicheck score bench
 
 build:
 	go build -o bin/lookout ./cmd/lookout
 
-# Triages the bundled failed upgrade from a bucket on loopback, with no network and no credentials.
+# Triages the bundled failed upgrade and its payload from services on loopback, and makes up a week
+# of history for the pages. It needs no network and no credentials.
 demo: build
 	@rm -f bin/demo.db*
 	bin/lookout bugs import examples/bugs.jsonl --db bin/demo.db
-	go run ./examples/bucket examples/logs bin/lookout triage $(DEMO_RUN) --db bin/demo.db
+	go run ./examples/week bin/demo.db
+	go run ./examples/bucket examples/logs bin/lookout triage $(DEMO_RUN) $(DEMO_PAYLOAD) --db bin/demo.db
+	@printf '%s\n' '' 'bin/demo.db now holds that run, its payload and a made-up week of history. To see them, run' '' \
+		'    bin/lookout serve --offline --db bin/demo.db' '' 'and open' '' \
+		'    http://127.0.0.1:8081/    the digest; each cause leads to its trend' \
+		'    http://127.0.0.1:8081/payloads/$(DEMO_PAYLOAD)'
 
 test:
 	go test $(TESTFLAGS) $(or $(PACKAGES),./...)

@@ -1,10 +1,10 @@
-// Package historytest makes up recorded runs, for tests and benchmarks.
+// Package historytest makes up recorded runs, for tests, benchmarks and the demo.
 package historytest
 
 import (
+	"context"
 	"fmt"
 	"sync/atomic"
-	"testing"
 	"time"
 
 	"github.com/prow-lookout/lookout/internal/base/store"
@@ -14,6 +14,13 @@ import (
 	"github.com/prow-lookout/lookout/signatures"
 )
 
+// T is what a Fixture needs of a test. Fatal does not return.
+type T interface {
+	Helper()
+	Context() context.Context
+	Fatal(args ...any)
+}
+
 // A Fixture is a history with a clock that stands still.
 type Fixture struct {
 	*history.History
@@ -22,12 +29,12 @@ type Fixture struct {
 	// Time is what the history's clock shows.
 	Time time.Time
 
-	t      testing.TB
+	t      T
 	builds atomic.Int64
 }
 
 // New returns a fixture on db whose clock shows 14 July 2026, 00:00 UTC.
-func New(t testing.TB, db *store.DB) *Fixture {
+func New(t T, db *store.DB) *Fixture {
 	t.Helper()
 	library, err := signatures.Open("")
 	if err != nil {
@@ -112,7 +119,7 @@ func (f *Fixture) GroupOf(r *report.Report) string {
 		err = f.FillSeen(f.t.Context(), stored, report.Clearance{r.Restriction})
 	}
 	if err != nil || stored.Seen == nil {
-		f.t.Fatalf("run %s has no group: %v", r.Run.BuildID, err)
+		f.t.Fatal(fmt.Sprintf("run %s has no group: %v", r.Run.BuildID, err))
 	}
 	return stored.Seen.Group
 }
