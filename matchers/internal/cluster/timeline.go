@@ -60,7 +60,7 @@ func (d *diagnoser) timeline(i int, cause report.Cause) Timeline {
 	}
 	t := Timeline{Events: d.conditionEvents(shownTree, shown)}
 	t.addDisruptions(d.rankedDisruptions(shown, failingNodes(cause, shownTree)))
-	t.Events = append(t.Events, d.namedNodeEvents(cause, t.Events)...)
+	t.Events = append(t.Events, d.namedNodeEvents(cause, d.rootNode(cause), t.Events)...)
 	slices.SortStableFunc(t.Events, func(a, b report.Event) int { return a.From.Compare(b.From) })
 	for _, span := range d.Failures {
 		if timeline.Dated(span.From) {
@@ -133,8 +133,19 @@ func hasSubject(events []report.Event, subject string) bool {
 	return slices.ContainsFunc(events, func(e report.Event) bool { return e.Subject == subject })
 }
 
-// namedNodeEvents marks the time of a cause on the node that its title names, if that node has no other event.
-func (d *diagnoser) namedNodeEvents(cause report.Cause, others []report.Event) []report.Event {
+// rootNode returns the name of the node whose own fault is the cause, or "".
+func (d *diagnoser) rootNode(cause report.Cause) string {
+	for _, p := range d.problems {
+		if p.Fingerprint == cause.Fingerprint && p.tree != nil && p.tree.root.Kind == health.Node {
+			return p.tree.root.Name
+		}
+	}
+	return ""
+}
+
+// namedNodeEvents marks the time of a cause on the root node and on any that its title names,
+// if they have no other event.
+func (d *diagnoser) namedNodeEvents(cause report.Cause, root string, others []report.Event) []report.Event {
 	timed := slices.IndexFunc(cause.Evidence, func(e report.Evidence) bool { return timeline.Dated(e.Time) })
 	if timed < 0 || len(others) == 0 {
 		return nil
@@ -143,12 +154,13 @@ func (d *diagnoser) namedNodeEvents(cause report.Cause, others []report.Event) [
 	isFailing := failingNodes(cause, nil)
 	var events []report.Event
 	for _, o := range d.Objects {
-		if o.Node == nil || !isFailing(o.Name) {
+		if o.Node == nil {
 			continue
 		}
 		// A title gives a node's name in its short form.
+		isNamed := isFailing(o.Name) && text.Mentions(cause.Title, message.Tidy(o.Name))
 		subject := "node/" + o.Name
-		if text.Mentions(cause.Title, message.Tidy(o.Name)) && !hasSubject(others, subject) {
+		if (isNamed || o.Name == root) && !hasSubject(others, subject) {
 			source := object.Text{File: quote.File, Line: quote.Line}
 			events = append(events, event(report.Fault, subject, timeline.Span{From: quote.Time}, cause.Title, source))
 		}
