@@ -126,7 +126,9 @@ func (q *query) addPaste(text string) {
 type SimilarOptions struct {
 	Limit int
 	// AsFiled answers as on the day on which the bug was filed.
-	AsFiled   bool
+	AsFiled bool
+	// OnlyClose leaves out the bugs that are too far to show in a report.
+	OnlyClose bool
 	Clearance report.Clearance
 }
 
@@ -146,7 +148,7 @@ func (ix *Index) Similar(ctx context.Context, id string, options SimilarOptions)
 		rewind(b, asOf)
 	}
 	catalogue := ix.library.Catalogue()
-	q := &query{when: ix.now(), listNearest: true, limit: options.Limit}
+	q := &query{when: ix.now(), listNearest: !options.OnlyClose, limit: options.Limit}
 	q.causes = specific(matchers.Findings(catalogue, b.Title+"\n\n"+b.Body))
 	for _, c := range b.Comments {
 		q.causes = append(q.causes, specific(matchers.Findings(catalogue, c.Body))...)

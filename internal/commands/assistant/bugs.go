@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -19,7 +18,7 @@ func similarBugsTool() *mcp.Tool {
 	return &mcp.Tool{
 		Name:  "similar_bugs",
 		Title: "Find similar bugs",
-		Description: "List the indexed bugs that are nearest to a bug, an error or some words, open or closed. " +
+		Description: "List the indexed bugs that are close to a bug, an error or some words, open or closed. " +
 			"Each says why it is listed. Only one that is marked \"same cause\" is known to be a duplicate.",
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
 	}
@@ -49,14 +48,12 @@ func (t tools) similarBugs(ctx context.Context, _ *mcp.CallToolRequest, args sim
 	case len(found) == 0:
 		doc.Add(render.Sentence, render.Plain("No bug in the index matches it well."))
 	case len(found) > maxBugs:
-		doc.Add(render.Sentence, render.Plainf("The %d nearest bugs, best first. The others are left out.", maxBugs))
+		doc.Add(render.Sentence, render.Plainf("The %d closest bugs, best first. The others are left out.", maxBugs))
 	default:
-		doc.Add(render.Sentence, render.Plain("The nearest bugs, best first."))
+		doc.Add(render.Sentence, render.Plain("The closest bugs, best first."))
 	}
-	for bug := range slices.Chunk(found[:min(len(found), maxBugs)], 1) {
-		// The entry starts with the bug's id alone, and render.Bugs adds its status and relation.
-		entry := render.PriorBugs(&report.Report{Bugs: bug})[1]
-		doc.Add(render.Item, append(render.Bugs(bug, 1), entry.Spans[1:]...)...)
+	for _, bug := range found[:min(len(found), maxBugs)] {
+		doc.Add(render.Item, describeBug(bug)...)
 	}
 	for _, remark := range remarks {
 		doc.Add(render.Aside, render.Plain("Note: "+remark))
@@ -64,15 +61,25 @@ func (t tools) similarBugs(ctx context.Context, _ *mcp.CallToolRequest, args sim
 	return fit(doc), nil
 }
 
-// findBugs is `bugs similar` for a text that names a bug, and `bugs search` for any other.
+// findBugs returns the bugs that are close to the one that a text names, or else to the text.
+// It leaves out those that are merely the nearest, which an assistant would pass on as related.
 func (t tools) findBugs(ctx context.Context, text string, limit int) ([]report.Bug, error) {
 	index := t.lookout.Pipeline().Bugs
 	if !input.IsReference(text) {
 		return index.GoodMatches(ctx, text, limit, t.clearance)
 	}
-	found, err := index.Similar(ctx, input.BugID(text), bugs.SimilarOptions{Limit: limit, Clearance: t.clearance})
+	options := bugs.SimilarOptions{Limit: limit, OnlyClose: true, Clearance: t.clearance}
+	found, err := index.Similar(ctx, input.BugID(text), options)
 	if errors.Is(err, bugs.ErrNotFound) {
 		return nil, fmt.Errorf("%w; the triage tool fetches a bug or a run, and lists its prior bugs", err)
 	}
 	return found, err
+}
+
+// describeBug returns a bug's id, status and relation, then its title and the reason why it is listed.
+func describeBug(bug report.Bug) []render.Span {
+	only := []report.Bug{bug}
+	entry := render.PriorBugs(&report.Report{Bugs: only})[1] // after the heading
+	afterID := entry.Spans[1:]
+	return append(render.Bugs(only, 1), afterID...)
 }

@@ -3,6 +3,7 @@ package assistant
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -37,6 +38,27 @@ func (t tools) digest(ctx context.Context, _ *mcp.CallToolRequest, args digestAr
 	if err != nil {
 		return "", err
 	}
+	doc := briefDigest(d)
+	if d.Runs() == 0 {
+		lastDay, err := maker.LastDay(ctx, query, t.clearance)
+		if err != nil {
+			return "", err
+		}
+		doc.Add(render.Sentence, whereRunsAre(lastDay))
+	}
+	return fit(doc), nil
+}
+
+// whereRunsAre says what to ask for instead of an empty digest. lastDay is zero if its jobs have no runs at all.
+func whereRunsAre(lastDay time.Time) render.Span {
+	if lastDay.IsZero() {
+		return render.Plain(`They have no runs on any other day either. Try "." for jobs, or triage a run to record it.`)
+	}
+	return render.Plainf("Their last day with runs is %s.", lastDay.Format(time.DateOnly))
+}
+
+// briefDigest returns a digest's figures, and its causes without their quotes.
+func briefDigest(d *digest.Digest) render.Doc {
 	messages := d.Messages()
 	// After its figures, the first message names the worst causes, which the others repeat in detail.
 	doc := messages[0].Doc
@@ -49,7 +71,7 @@ func (t tools) digest(ctx context.Context, _ *mcp.CallToolRequest, args digestAr
 	if d.Failed > 0 {
 		doc.Add(render.Aside, render.Plain("Quotes are left out: triage a cause's run for its evidence."))
 	}
-	return fit(doc), nil
+	return doc
 }
 
 // withoutExamples drops each cause's quote and all its runs but the first, so that more causes fit.

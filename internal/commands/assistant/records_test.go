@@ -44,6 +44,7 @@ func TestSimilarBugsTakesAKeyOrAText(t *testing.T) {
 	filed := []*tracker.Bug{
 		bug("DEMO-1", "The crank is stuck", ""), bug("DEMO-2", "The crank does not turn", ""),
 		bug("DEMO-3", "The secret crank", "jira:Staff"),
+		{ID: "DEMO-4", Title: "The crank has the wrong colour", Body: "It should be blue.", Created: time.Now()},
 	}
 	if _, err := f.lookout.Pipeline().Bugs.Import(t.Context(), slices.Values(filed), func(bugs.Tally) {}); err != nil {
 		t.Fatal(err)
@@ -55,8 +56,12 @@ func TestSimilarBugsTakesAKeyOrAText(t *testing.T) {
 		if strings.Contains(text, "DEMO-3") {
 			t.Errorf("a restricted bug is listed: %s", text)
 		}
+		if strings.Contains(text, "DEMO-4") {
+			t.Errorf("an unrelated bug is listed: %s", text)
+		}
 		cleared.answer("similar_bugs", args, "DEMO-3")
 	}
+	public.answer("similar_bugs", arguments{"input": "DEMO-4"}, "No bug in the index matches it well")
 	public.refuses("similar_bugs", arguments{"input": "DEMO-3"}, bugs.ErrNotFound.Error())
 }
 
@@ -73,5 +78,6 @@ func TestDigestOfManyCausesIsCutAndSaysSo(t *testing.T) {
 	c.answer("digest", arguments{"from": "2026-07-13", "to": "2026-07-13"},
 		"24 of 24 runs failed", "Product (top 8 of 12)", "Infrastructure (top 8 of 12)", "left out for length",
 		"\n    https://prow.example.com/view/gs/results/logs/")
-	c.answer("digest", arguments{"from": "2026-07-13", "to": "2026-07-13", "jobs": "gcp"}, "no data")
+	c.answer("digest", arguments{"from": "2026-07-13", "to": "2026-07-13", "jobs": "gcp"}, "no data", "any other day")
+	c.answer("digest", arguments{"to": "2026-07-01"}, "no data", "last day with runs is 2026-07-13")
 }
