@@ -1,6 +1,7 @@
 package bot_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,7 +37,7 @@ func TestAFollowUpGetsItsPartOfTheAnswer(t *testing.T) {
 			"have we seen this before": "Recorded in 2 runs of 1 job",
 			"retry?":                   "Nothing suggests that a retry will help",
 			"Which PR broke it?":       "no evidence against any pull request",
-			"can you fix it?":          "I cannot answer that",
+			"can you fix it?":          "In this thread I can only answer",
 		} {
 			got := w.followUp(question, text)
 			contains(t, got, want)
@@ -47,6 +48,13 @@ func TestAFollowUpGetsItsPartOfTheAnswer(t *testing.T) {
 		}
 		contains(t, w.followUp(question, w.run("FAILURE", leaseFailure)), "[Wrong]")
 		contains(t, w.followUp(question, "should I rerun it?"), "A retry should help")
+		contains(t, w.followUp(question, "which PR?"), "a fault of CI")
+
+		thread := w.slack.Replies(question)
+		isAnswer := func(m slacktest.Message) bool { return strings.Contains(m.Shown(), "aws-quota-slice") }
+		w.correct(thread[slices.IndexFunc(thread, isAnswer)], "the installer leaks leases")
+		contains(t, w.followUp(question, "retry?"), "was corrected, so I cannot tell")
+		contains(t, w.followUp(question, "which PR?"), "no evidence against any pull request")
 	})
 }
 

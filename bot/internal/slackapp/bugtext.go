@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/prow-lookout/lookout/internal/base/payloadtag"
 	"github.com/prow-lookout/lookout/internal/output/render"
 	"github.com/prow-lookout/lookout/internal/record/history"
 	"github.com/prow-lookout/lookout/report"
@@ -90,8 +91,10 @@ func describeRun(run *report.Run) (d render.Doc) {
 		return nil
 	}
 	d.Add(render.Sentence, render.Plain("Seen in "), render.Link(run.Job+" "+run.BuildID, run.URL))
-	if run.ToVersion != "" {
+	if _, isPayload := payloadtag.Parse(run.ToVersion); isPayload {
 		d.Add(render.Sentence, render.Plain("Payload: "+run.ToVersion))
+	} else if run.ToVersion != "" {
+		d.Add(render.Sentence, render.Plain("Version: "+run.ToVersion))
 	}
 	if run.FromVersion != "" {
 		d.Add(render.Sentence, render.Plain("Upgraded from: "+run.FromVersion))

@@ -117,8 +117,8 @@ func (a *App) answerFollowUp(ctx context.Context, m message, r *report.Report) (
 	return d, nil
 }
 
-const whatCanFollow = "I cannot answer that. Here you can ask me “which PR?”, “retry?” or “seen before?”, " +
-	"or give me another link or an error."
+const whatCanFollow = "In this thread I can only answer “which PR?”, “retry?” and “seen before?”, " +
+	"or read another link or error."
 
 // partsByCause returns a report for each cause that the answer for r shows, or r itself if it has no links.
 func partsByCause(r *report.Report) []*report.Report {

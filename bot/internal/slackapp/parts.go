@@ -56,6 +56,10 @@ func withoutCause(r *report.Report, consequence string) render.Doc {
 	return sentence(render.Plain("I found no cause, so " + consequence + "."))
 }
 
+// isOnlySaid reports whether a cause is a person's correction, and none of the report's findings.
+// Nothing is then known of what sort of failure it is.
+func isOnlySaid(c *report.Cause) bool { return c.Correction != nil && c.Correction.Chosen == "" }
+
 // whichPR answers "which PR?". change is where the recorded runs show the cause to begin, or nil.
 func whichPR(r *report.Report, change *history.Change) render.Doc {
 	if r.Payload != nil {
@@ -67,7 +71,7 @@ func whichPR(r *report.Report, change *history.Change) render.Doc {
 		return withoutCause(r, "I suspect no pull request")
 	case len(r.Suspects) > 0:
 		return render.Suspects(r.Suspects)
-	case top.Category == report.Infra && top.Confidence != report.Low:
+	case top.Category == report.Infra && top.Confidence != report.Low && !isOnlySaid(top):
 		return sentence(render.Plain("I suspect no pull request: this looks like a fault of CI, a cloud or another service."))
 	}
 	d := sentence(render.Plain("I have no evidence against any pull request."))
@@ -120,6 +124,8 @@ func shouldRetry(r *report.Report) render.Doc {
 		return withoutCause(r, "there is nothing to retry")
 	case top == nil:
 		return withoutCause(r, "I cannot tell whether a retry will help")
+	case isOnlySaid(top):
+		return sentence(render.Plain("My answer was corrected, so I cannot tell whether a retry will help."))
 	case top.Retry:
 		return sentence(render.Bold("A retry should help."), render.Plain(" "+top.Next))
 	case top.Confidence == report.Low || top.Shallow:
