@@ -84,6 +84,15 @@ func settings(t *testing.T, cfg *config.Config) (lines []string) {
 	return lines
 }
 
+func TestTheManualStatesTheSchema(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/compatibility.md")
+	must(t, err)
+	want := fmt.Sprintf("The database schema is version %d,", store.SchemaVersion())
+	if !strings.Contains(string(manual), want) {
+		t.Errorf("docs/compatibility.md should say %q", want)
+	}
+}
+
 func TestConfigurationsMeanWhatTheyMeant(t *testing.T) {
 	eachRelease(t, func(t *testing.T, dir string) {
 		cfg, err := config.Load(filepath.Join(dir, "lookout.yaml"))
