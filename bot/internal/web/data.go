@@ -26,7 +26,7 @@ func (s *site) run(r *http.Request) (*report.Report, error) {
 	return run, err
 }
 
-// titledGroup returns a group with its title and cause, and the report that those are from.
+// titledGroup returns a group with its title and cause, and the report that the cause is from.
 func (s *site) titledGroup(r *http.Request) (*page.Group, *report.Report, error) {
 	ctx := r.Context()
 	runs, err := s.History.Group(ctx, r.PathValue("id"), public())
@@ -43,7 +43,7 @@ func (s *site) titledGroup(r *http.Request) (*page.Group, *report.Report, error)
 	if err != nil {
 		return nil, nil, err
 	}
-	g := &page.Group{Title: runs.Typical().Title, Group: runs, Cause: last.Top(), Bugs: []report.Bug{}}
+	g := &page.Group{Title: runs.CommonestTitle(), Group: runs, Cause: last.Top(), Bugs: []report.Bug{}}
 	if g.Cause != nil && g.Cause.Correction != nil {
 		g.Title = g.Cause.Title
 	}

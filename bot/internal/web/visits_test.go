@@ -13,6 +13,7 @@ import (
 
 	"github.com/prow-lookout/lookout/fetchers/tracker"
 	"github.com/prow-lookout/lookout/internal/record/history"
+	"github.com/prow-lookout/lookout/internal/testing/gcstest"
 	"github.com/prow-lookout/lookout/internal/testing/historytest"
 	"github.com/prow-lookout/lookout/matchers"
 	"github.com/prow-lookout/lookout/report"
@@ -22,6 +23,8 @@ import (
 var visits = map[string]func(visitor){
 	"share a paste":      sharePaste,
 	"paste a large log":  pasteLargeLog,
+	"paste in vain":      pasteWhatHasNoAnswer,
+	"a group's title":    followGroupTitle,
 	"noisy signature":    findNoisySignature,
 	"long lists":         readLongLists,
 	"aggregated job":     countAggregatedJob,
@@ -104,13 +107,32 @@ func sharePaste(v visitor) {
 	v.sees("could not parse its settings", "Log in with password=[redacted]", "It does so every time.")
 	answer, address := v.text(), v.eval("location.href")
 
-	v.site.handler = newTestSite(v.t, v.site.DB, nil).handler // as after a restart
+	restarted := newTestSite(v.t, v.site.DB, nil)
+	v.site.handler = restarted.handler
 	v.open("/triage")
 	v.do(chromedp.Navigate(address))
 	if again := v.text(); again != answer {
 		v.t.Errorf("the link shows\n%s\nand not\n%s", again, answer)
 	}
 	v.inspect("kept")
+
+	restarted.Time = restarted.Time.Add(pasteLifetime + time.Hour)
+	v.do(chromedp.Navigate(address))
+	v.sees("It may have expired")
+}
+
+func pasteWhatHasNoAnswer(v visitor) {
+	const refused = "gs://unlisted/logs/job/7"
+	v.site.handler = newTestSite(v.t, v.site.DB, gcstest.New(v.t).Config()).handler
+	v.open("/triage")
+	v.do(chromedp.SetValue(chromedp.CSS("textarea"), refused))
+	v.click("Triage")
+	v.sees("not listed in gcs.buckets")
+	v.expect("the box", `document.querySelector("textarea").value`, refused)
+
+	v.do(chromedp.SetValue(chromedp.CSS("textarea"), "The button should be blue."))
+	v.click("Triage")
+	v.sees("No cause found", "paste the lines of its error")
 }
 
 func pasteLargeLog(v visitor) {
@@ -201,6 +223,17 @@ func countAggregatedJob(v visitor) {
 	v.sees("FAILED 8 of 8 runs")
 }
 
+func followGroupTitle(v visitor) {
+	v.fail(2, "aws-ovn", 2*time.Hour)
+	v.fail(1, "gcp-ovn", time.Hour, func(r *report.Report) {
+		r.Causes[0].Title, r.Causes[0].Owner = "A rarer wording", "Monitoring"
+	})
+	v.open("/digest")
+	v.click(historytest.Drain)
+	v.expect("the title", `document.querySelector("h1").textContent`, historytest.Drain)
+	v.sees("3 runs of 2 jobs", "Owner Monitoring")
+}
+
 func seeFixedBugs(v visitor) {
 	fixed := func(id, release, cause string) {
 		run := v.site.Add(v.site.Pass("4.21", "4.22", "aws-ovn", time.Hour, v.site.Failing(report.Upgrade, cause)))
@@ -248,6 +281,13 @@ func useDigestForm(v visitor) {
 	v.do(chromedp.SetValue(chromedp.CSS("[name=jobs]"), "aws"))
 	v.click("Show")
 	v.sees("13 Jul 2026 to 14 Jul 2026", "of 2 runs")
+
+	v.open("/digest?from=2025-07-01T08:00")
+	v.sees("1 Jul 2025 08:00 to 14 Jul 2026 08:00 UTC")
+	v.open("/digest?from=0001-01-01")
+	v.sees("is before the year")
+	v.open(apiPrefix + "/digest?from=2026-07-01&to=9999-12-31")
+	v.expect("to the year 9999", `JSON.parse(document.querySelector("pre").textContent).failed`, "2")
 }
 
 // back presses Back, and waits until the earlier page has loaded or has come out of the browser's cache.

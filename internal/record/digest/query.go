@@ -61,25 +61,32 @@ func ParseQuery(jobs, from, to string) (Query, error) {
 	if q.To, err = parseTime(to, history.Day); err != nil {
 		return q, fmt.Errorf("to: %w", err)
 	}
-	if to != "" && !q.From.Before(q.To) {
+	if from != "" && to != "" && !q.From.Before(q.To) {
 		return q, fmt.Errorf("the period from %s to %s ends before it starts", from, to)
 	}
 	return q, nil
 }
+
+// firstYear keeps out the year 1, whose start is the zero time and so would mean "not given".
+const firstYear = 1000
 
 // parseTime reads a time or a date. timeOfDay is added to a date.
 func parseTime(s string, timeOfDay time.Duration) (time.Time, error) {
 	if s == "" {
 		return time.Time{}, nil
 	}
-	if date, err := time.Parse(time.DateOnly, s); err == nil {
-		return date.Add(timeOfDay), nil
-	}
 	// A browser's form gives a time without a zone, and without seconds if they are 0.
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04"} {
-		if t, err := time.Parse(layout, s); err == nil {
-			return t, nil
+	for _, layout := range []string{time.DateOnly, time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		t, err := time.Parse(layout, s)
+		switch {
+		case err != nil:
+			continue
+		case t.Year() < firstYear:
+			return time.Time{}, fmt.Errorf("%q is before the year %d", s, firstYear)
+		case layout == time.DateOnly:
+			return t.Add(timeOfDay), nil
 		}
+		return t, nil
 	}
 	return time.Time{}, fmt.Errorf("%q is neither a date like 2026-07-13 nor a time like 2026-07-13T08:00:00Z", s)
 }

@@ -136,6 +136,8 @@ func (d *Digest) Period() string {
 		return from.Format(date) + " to " + to.Add(-time.Second).Format(date)
 	case to.Sub(from) == history.Day:
 		return "24 hours to " + end
+	case from.Year() != to.Year(): // an end without its year would be read as in the year of the start
+		return d.From.In(d.To.Location()).Format(date+" 15:04") + " to " + d.To.Format(date+" 15:04 MST")
 	default:
 		return render.Moment(d.From.In(d.To.Location()), d.Made) + " to " + end
 	}

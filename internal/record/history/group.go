@@ -34,6 +34,18 @@ func (g *Group) Typical() FailedRun {
 	return g.Latest[max(0, slices.IndexFunc(g.Latest, func(f FailedRun) bool { return !f.Inferred }))]
 }
 
+// CommonestTitle returns the title that most of the latest runs have, which is how a digest names a group.
+// Runs that show only a symptom of the cause are not counted.
+func (g *Group) CommonestTitle() string {
+	runs := map[string]int{}
+	for _, f := range g.Latest {
+		if !f.Inferred {
+			runs[f.Title]++
+		}
+	}
+	return slices.MaxFunc(g.Latest, func(a, b FailedRun) int { return runs[a.Title] - runs[b.Title] }).Title
+}
+
 // A DayCount is the number of runs that finished on a UTC day.
 type DayCount struct {
 	Day  time.Time `json:"day"`
