@@ -1,6 +1,7 @@
 package suspect
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -91,10 +92,9 @@ func cluesOf(runs []*report.Report) *clues {
 
 // dropWordsOf drops the words of a job's name, such as its platform. They are in all that the job prints.
 func (c *clues) dropWordsOf(job string) {
-	for _, s := range stems(job) {
-		delete(c.stems, s)
-		delete(c.names, s)
-	}
+	ofJob := stems(job)
+	maps.DeleteFunc(c.stems, func(s string, _ float64) bool { return slices.Contains(ofJob, s) })
+	maps.DeleteFunc(c.names, func(name string, _ float64) bool { return hasInARow(ofJob, stems(name)) })
 }
 
 func (c *clues) addCause(cause report.Cause, weight float64) {

@@ -84,14 +84,14 @@ func stronger(a, b evidence) evidence {
 	return a
 }
 
-// A dossier holds the best evidence of each kind against one pull request.
-type dossier struct {
+// A candidate holds the best evidence of each kind against one pull request.
+type candidate struct {
 	change                                         *change
 	component, stack, phrase, name, title, overlap evidence
 	points                                         float64
 }
 
-func (d *dossier) all() []evidence {
+func (d *candidate) all() []evidence {
 	return []evidence{d.component, d.stack, d.phrase, d.name, d.title, d.overlap}
 }
 
@@ -101,10 +101,10 @@ func (r *Ranker) Rank(runs []*report.Report, isRepeated bool) []Suspect {
 	clues := cluesOf(runs)
 	phrases := indexPhrases(clues.texts)
 	names := findNames(r.changes, clues)
-	var dossiers []*dossier
+	var candidates []*candidate
 	for _, c := range r.changes {
 		bySize := math.Sqrt(hugeChange / max(c.size, hugeChange))
-		d := &dossier{
+		d := &candidate{
 			change:    c,
 			component: r.componentEvidence(c, clues),
 			stack:     stackEvidence(c, clues),
@@ -125,19 +125,19 @@ func (r *Ranker) Rank(runs []*report.Report, isRepeated bool) []Suspect {
 		if isForOtherPlatform(c, clues) {
 			d.points *= otherPlatform
 		}
-		dossiers = append(dossiers, d)
+		candidates = append(candidates, d)
 	}
-	slices.SortStableFunc(dossiers, func(a, b *dossier) int { return cmp.Compare(b.points, a.points) })
+	slices.SortStableFunc(candidates, func(a, b *candidate) int { return cmp.Compare(b.points, a.points) })
 
-	suspects := make([]Suspect, len(dossiers))
-	for i, d := range dossiers {
-		suspects[i] = d.suspect(d.confidence(lead(dossiers, i), isRepeated))
+	suspects := make([]Suspect, len(candidates))
+	for i, d := range candidates {
+		suspects[i] = d.suspect(d.confidence(lead(candidates, i), isRepeated))
 	}
 	return suspects
 }
 
-// lead returns how far one of the sorted dossiers is ahead of the best of the others. It is negative for one behind.
-func lead(sorted []*dossier, i int) float64 {
+// lead returns how far one of the sorted candidates is ahead of the best of the others. It is negative for one behind.
+func lead(sorted []*candidate, i int) float64 {
 	switch {
 	case i > 0:
 		return sorted[i].points - sorted[0].points
@@ -149,7 +149,7 @@ func lead(sorted []*dossier, i int) float64 {
 
 // confidence is high only for a clear leader whose diff shows the tie to the failure.
 // Being in the component that failed is never enough: most of its changes are harmless.
-func (d *dossier) confidence(lead float64, isRepeated bool) report.Confidence {
+func (d *candidate) confidence(lead float64, isRepeated bool) report.Confidence {
 	isDirect := d.stack.isDirect || d.phrase.isDirect
 	isSpecific := d.phrase.isSpecific || (d.name.isSpecific && d.title.points >= titleWords/3)
 	isProven := isDirect || (isRepeated && isSpecific && d.component.points >= sameFamily)
@@ -167,7 +167,7 @@ func (d *dossier) confidence(lead float64, isRepeated bool) report.Confidence {
 // maxReasons bounds the clauses of a Why.
 const maxReasons = 3
 
-func (d *dossier) suspect(confidence report.Confidence) Suspect {
+func (d *candidate) suspect(confidence report.Confidence) Suspect {
 	s := Suspect{Pull: d.change.Pull, Points: d.points, Confidence: confidence}
 	s.InDiff = d.stack.points >= sameFile || d.phrase.isDirect || d.phrase.isSpecific || d.name.isSpecific
 	reasons := d.all()

@@ -59,7 +59,7 @@ const (
 	hugeChange = 2000.0
 )
 
-// The points that each confidence needs. See confidenceOf for its other conditions.
+// The points that each confidence needs. See candidate.confidence for its other conditions.
 const (
 	lowPoints    = 2.5
 	mediumPoints = 6.0
