@@ -24,7 +24,7 @@ type change struct {
 	mentions map[string]float64
 	// size counts the changed lines in the same way.
 	size float64
-	// isInert says that nothing that it changes is built or run.
+	// isInert says that nothing that it changes is run.
 	isInert bool
 }
 
@@ -93,7 +93,7 @@ var (
 	generatedPath = regexp.MustCompile(
 		`(?:^|[/_.])(?:generated|bindata\.go$|openapi|swagger)|\.pb\.go$|(?:^|/)go\.sum$|[.-]lock(?:\.json|\.yaml)?$`)
 	inertPath = regexp.MustCompile(
-		`\.(?:md|adoc|png|svg)$|(?:^|/)(?:OWNERS\w*|LICENSE|\.[\w.-]+)(?:/|$)|^docs?/|/testdata/.*fixture`)
+		`\.(?:md|adoc|png|svg)$|^frontend/|(?:^|/)(?:OWNERS\w*|LICENSE|\.[\w.-]+)(?:/|$)|^docs?/|/testdata/.*fixture`)
 	// endToEndPath matches where the tests that payload jobs run are kept.
 	endToEndPath = regexp.MustCompile(`(?:^|/)(?:tests?|e2e)[/-]`)
 )

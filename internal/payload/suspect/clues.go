@@ -18,8 +18,9 @@ type clues struct {
 	components, owners weighted
 	// names are identifiers, such as an object's name. stems are all the telling words.
 	names, stems weighted
-	// gates are the feature gates that the failed tests depend on.
-	gates  weighted
+	// gates are the feature gates that the failed tests depend on. resources are kinds of object.
+	gates, resources weighted
+
 	texts  []text
 	frames []frame
 	// variants has the kind of cluster of each run.
@@ -59,8 +60,8 @@ const (
 
 func cluesOf(runs []*report.Report) *clues {
 	c := &clues{
-		components: weighted{}, owners: weighted{}, names: weighted{}, stems: weighted{}, gates: weighted{},
-		inInstall: true,
+		components: weighted{}, owners: weighted{}, names: weighted{}, stems: weighted{},
+		gates: weighted{}, resources: weighted{}, inInstall: true,
 	}
 	for _, r := range runs {
 		c.variants = append(c.variants, jobname.VariantOf(r.Run.Job))
@@ -180,21 +181,28 @@ func (c *clues) addStems(raw string, weight float64) {
 var (
 	// componentName matches an operator, a namespace of the platform, or the binary of a component's tests.
 	componentName = regexp.MustCompile(`\b(?:clusteroperator/|[Cc]luster ?[Oo]perator "?)([a-z][a-z-]+)` +
-		`|\b(openshift-[a-z][a-z-]*[a-z])\b|\b([a-z][\w-]*)-tests-ext\b`)
+		`|\b(openshift-[a-z][a-z-]*[a-z])(?:\b|_)|\b([a-z][\w-]*)-tests-ext\b`)
 	// identifier matches a quoted word, or several words that are written as one.
 	identifier = regexp.MustCompile(`"([A-Za-z][\w.-]*)"|\b([A-Za-z]\w*(?:[-_.]\w+)+|[A-Za-z][a-z\d]*(?:[A-Z]\w*))`)
 	// generatedSuffix matches what Kubernetes appends to the name of a pod or a replica set.
-	generatedSuffix = regexp.MustCompile(`(?:-[bcdf-hj-np-tv-xz2-9]{5,10})+$`)
+	generatedSuffix = regexp.MustCompile(`(?:-[bcdf-hj-np-tv-xz2-9]{5,10}|-\d+)+$`)
+	// numberInName matches in the name of a host or a version. Numbers are not compared, so it would equal any other.
+	numberInName = regexp.MustCompile(`[-_.]\d+[-_.]`)
+	// customResource matches the full name of a kind of object that the platform defines. Its group is the plural.
+	customResource = regexp.MustCompile(`(?i)\b([a-z]+)\.[a-z.]+\.openshift\.io\b`)
 )
 
 func (c *clues) addNames(raw string, weight float64) {
 	for _, m := range componentName.FindAllStringSubmatch(raw, -1) {
 		c.components.add(m[1]+m[2]+m[3], weight)
 	}
+	for _, m := range customResource.FindAllStringSubmatch(raw, -1) {
+		c.resources.add(strings.ToLower(m[1]), weight)
+	}
 	for _, m := range identifier.FindAllStringSubmatch(raw, -1) {
 		name := generatedSuffix.ReplaceAllString(m[1]+m[2], "")
 		isAcronym := name == strings.ToUpper(name) && !strings.Contains(name, "_")
-		if countTelling(stems(name)) > 0 && !isAcronym {
+		if countTelling(stems(name)) > 0 && !isAcronym && !numberInName.MatchString(name) {
 			c.names.add(name, weight)
 		}
 	}

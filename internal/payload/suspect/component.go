@@ -7,25 +7,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/prow-lookout/lookout/internal/base/jobname"
 	"github.com/prow-lookout/lookout/signatures"
 )
 
 // componentEvidence compares what failed with what the pull request's repository builds.
 func (r *Ranker) componentEvidence(c *change, clues *clues) evidence {
 	built := append([]string{path.Base(c.Repo)}, c.Images...)
-	best := stronger(variantEvidence(c, clues), mentionEvidence(built, clues))
+	best := stronger(apiEvidence(c, clues), mentionEvidence(built, clues))
 	for name, weight := range clues.components {
 		best = stronger(best, r.namedEvidence(built, name).times(weight))
 	}
 	for tag, weight := range clues.owners {
 		best = stronger(best, r.ownerEvidence(built, r.ownerOfTag(tag), "the failed test").times(weight))
-	}
-	for gate, weight := range clues.gates {
-		if path.Base(c.Repo) == "api" && hasInARow(c.title, stems(gate)) {
-			why := "it changes the feature gate " + gate + ", on which the failed test depends"
-			best = stronger(best, evidence{points: sameComponent * weight, why: why})
-		}
 	}
 	for _, f := range clues.frames {
 		if f.inCrash && f.repo == c.Repo {
@@ -42,6 +35,10 @@ func (r *Ranker) componentEvidence(c *change, clues *clues) evidence {
 func (r *Ranker) namedEvidence(built []string, name string) evidence {
 	builds := func(component string) bool {
 		return slices.ContainsFunc(built, func(b string) bool { return bareName(b) == bareName(component) })
+	}
+	isOperator := func(b string) bool { return strings.HasSuffix(b, "-operator") }
+	if builds(name) && isOperator(name) && !slices.ContainsFunc(built, isOperator) {
+		return evidence{points: sameOwner, why: "it is in what " + name + " deploys"}
 	}
 	if builds(name) {
 		return evidence{points: sameComponent, why: "it is in " + name + ", which the failure names"}
@@ -131,34 +128,4 @@ func (r *Ranker) ownerOfTag(tag string) string {
 		return owner
 	}
 	return tag
-}
-
-// variantOf returns the kind of cluster that a pull request is about, going by its repository and title.
-func variantOf(c *change) jobname.Variant {
-	return jobname.VariantOf(strings.Join(strings.FieldsFunc(path.Base(c.Repo)+" "+c.Title, isSeparator), "-"))
-}
-
-func isSeparator(r rune) bool { return r > 'z' || (!isLetter(byte(r)) && !isDigit(byte(r))) }
-
-// variantEvidence is for a pull request about the one special topology, or the one platform, of all the failed jobs.
-func variantEvidence(c *change, clues *clues) evidence {
-	about := variantOf(c)
-	allHave := func(value string, field func(jobname.Variant) string) bool {
-		return value != "" && !slices.ContainsFunc(clues.variants, func(v jobname.Variant) bool { return field(v) != value })
-	}
-	const why = "it is about %s, and only such jobs show this"
-	if about.Topology != "HA" && allHave(about.Topology, func(v jobname.Variant) string { return v.Topology }) {
-		return evidence{points: sameVariant, why: fmt.Sprintf(why, about.Topology)}
-	}
-	if allHave(about.Platform, func(v jobname.Variant) string { return v.Platform }) {
-		return evidence{points: sameVariant / 2, why: fmt.Sprintf(why, about.Platform)}
-	}
-	return evidence{}
-}
-
-// isForOtherPlatform reports whether a pull request is about one platform, and the failed jobs ran on others.
-func isForOtherPlatform(c *change, clues *clues) bool {
-	platform := variantOf(c).Platform
-	couldRunIt := func(v jobname.Variant) bool { return v.Platform == "" || v.Platform == platform }
-	return platform != "" && platform != "kind" && !slices.ContainsFunc(clues.variants, couldRunIt)
 }

@@ -90,6 +90,9 @@ func (n *name) evidence(at place, counted []string) evidence {
 	e.isSpecific = others < ownFile && n.weight == mainClue && at.file.weight == ownFile && len(counted) > 1
 	switch {
 	case at.line == nil:
+		if len(counted) == 1 { // many folders are named after what the component runs
+			e = e.times(sideClue)
+		}
 		e.why = fmt.Sprintf("it changes %s, whose path has the failure's %q", at, n.raw)
 	case at.line.added:
 		e.why = fmt.Sprintf("it adds a line with the failure's %q at %s", n.raw, at)

@@ -86,13 +86,13 @@ func stronger(a, b evidence) evidence {
 
 // A candidate holds the best evidence of each kind against one pull request.
 type candidate struct {
-	change                                         *change
-	component, stack, phrase, name, title, overlap evidence
-	points                                         float64
+	change                                                  *change
+	component, variant, stack, phrase, name, title, overlap evidence
+	points                                                  float64
 }
 
 func (d *candidate) all() []evidence {
-	return []evidence{d.component, d.stack, d.phrase, d.name, d.title, d.overlap}
+	return []evidence{d.component, d.variant, d.stack, d.phrase, d.name, d.title, d.overlap}
 }
 
 // Rank returns every pull request, best first, for the failed runs of one incident.
@@ -107,6 +107,7 @@ func (r *Ranker) Rank(runs []*report.Report, isRepeated bool) []Suspect {
 		d := &candidate{
 			change:    c,
 			component: r.componentEvidence(c, clues),
+			variant:   variantEvidence(c, clues),
 			stack:     stackEvidence(c, clues),
 			phrase:    phraseEvidence(c, phrases),
 			name:      nameEvidence(c, names).times(bySize),
@@ -116,7 +117,7 @@ func (r *Ranker) Rank(runs []*report.Report, isRepeated bool) []Suspect {
 		for _, e := range d.all() {
 			d.points += e.points
 		}
-		if d.component.points > 0 {
+		if d.component.points+d.variant.points > 0 {
 			d.points += largeChange * c.substance()
 		}
 		if c.isInert {
@@ -152,7 +153,7 @@ func lead(sorted []*candidate, i int) float64 {
 func (d *candidate) confidence(lead float64, isRepeated bool) report.Confidence {
 	isDirect := d.stack.isDirect || d.phrase.isDirect
 	isSpecific := d.phrase.isSpecific || (d.name.isSpecific && d.title.points >= titleWords/3)
-	isProven := isDirect || (isRepeated && isSpecific && d.component.points >= sameFamily)
+	isProven := isDirect || (isRepeated && isSpecific && max(d.component.points, d.variant.points) >= sameFamily)
 	switch {
 	case d.points >= highPoints && lead >= highLead && isProven:
 		return report.High

@@ -93,7 +93,7 @@ var addsQuotaError = adding("pkg/quota.go", `return fmt.Errorf("cannot reserve t
 
 // In each case the first pull request is the culprit, and the second is like it but for the evidence.
 func TestEachKindOfEvidence(t *testing.T) {
-	tidy := adding("pkg/tidy.go", "i++")
+	tidy, gates := adding("pkg/tidy.go", "i++"), adding("manifests/featureGate-Default.yaml", "- enabled")
 	for name, c := range map[string]struct {
 		failed         *report.Report
 		culprit, other pull
@@ -112,6 +112,19 @@ func TestEachKindOfEvidence(t *testing.T) {
 		"a feature gate": {failedTest("[OCPFeatureGate:VolumeShadow] should work"),
 			pull{"api", "Promote VolumeShadow", tidy}, pull{"api", "Promote RouteWeights", tidy},
 			"It changes the feature gate VolumeShadow, on which the failed test depends", report.Medium},
+		"a feature gate's words": {failure("", "pod/volume-shadow-7d9c6b8f5d-x2k4q is not ready"),
+			pull{"api", "Promote VolumeShadow", gates}, pull{"api", "Promote RouteWeights", gates},
+			"It changes the feature gate VolumeShadow, whose words are in the failure", report.Low},
+		"a resource's definition": {failure("", `proxies.config.openshift.io "cluster" is invalid`),
+			pull{"api", "Tidy", adding("crds/0000_03_config-operator_01_proxies-Default.crd.yaml", "maxLength: 5")},
+			pull{"api", "Tidy", adding("crds/0000_03_config-operator_01_images-Default.crd.yaml", "maxLength: 5")},
+			"It changes the definition of proxies, which the failure names", report.Low},
+		"the operator and not what it deploys": {failure("", "pods/openshift-router-operator_main.log: timed out"),
+			pull{"router-operator", "Tidy", tidy}, pull{"router", "Tidy", tidy},
+			"It is in openshift-router-operator, which the failure names.", report.Low},
+		"the platform": {failure("storage", "is Degraded"),
+			pull{"cluster-storage-operator", "Tidy for AWS", tidy}, pull{"cluster-storage-operator", "Tidy", tidy},
+			"it is about AWS, and only such jobs show this", report.Low},
 		"a function of the stack": {crashIn("sync", "other.go:900"),
 			pull{"oc", "Tidy", adding("pkg/mirror/plan.go", "first := all[0]")}, pull{"oc", "Tidy", tidy},
 			"It changes sync, in the stack of the crash, at pkg/mirror/plan.go:40", report.High},
@@ -163,6 +176,7 @@ func TestWhatCountsLess(t *testing.T) {
 		"a generated file": {files: adding("pkg/zz_generated.quota.go", line)},
 		"a unit test":      {files: adding("pkg/quota_test.go", line)},
 		"a document":       {files: adding("docs/quota.md", line)},
+		"browser code":     {files: adding("frontend/quota.tsx", line)},
 		"a comment":        {files: adding("pkg/quota.go", "// "+line)},
 		"a removed line":   {files: []source.File{{Path: "pkg/quota.go", Patch: "@@ -4,1 +4,0 @@\n-" + line}}},
 		"a moved line":     {files: []source.File{{Path: "pkg/quota.go", Patch: "@@ -4,1 +4,1 @@\n-" + line + "\n+\t" + line}}},
@@ -211,6 +225,7 @@ func TestWhatIsNoClue(t *testing.T) {
 	for name, failed := range map[string]*report.Report{
 		"a person's correction":     corrected,
 		"many operators at once":    failure("dns, storage, etcd, ingress", "are not available"),
+		"the name of a host":        failure("", "shadow-10-0-4-18.copy.token is down"),
 		"the words of a job's name": failure("", "e2e-aws-ovn failed"),
 	} {
 		p := pull{"cluster-storage-operator", "Tidy ovn", adding("a.yaml", "name: shadow-copy-token", "job: e2e-aws-ovn")}

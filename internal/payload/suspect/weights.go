@@ -11,7 +11,7 @@ const (
 	ownFile = 1.0
 	// copiedFile is vendored or generated. A library's update can be the culprit, but it mentions everything.
 	copiedFile = 0.25
-	// inertFile is neither built into an image nor run by a payload's jobs: documents and unit tests.
+	// inertFile is not run by a payload's jobs: documents, unit tests and code for browsers.
 	inertFile = 0.1
 )
 
