@@ -53,13 +53,13 @@ func newVisitor(t *testing.T, b browser) visitor {
 func (v visitor) open(path string) { v.t.Helper(); v.do(chromedp.Navigate(v.root + path)) }
 
 // click follows the first link or button in the page's content whose text starts with text.
-func (v visitor) click(text string) int {
+func (v visitor) click(text string) {
 	v.t.Helper()
 	find := fmt.Sprintf(`[...document.querySelectorAll("main a, main button")].find(e => e.textContent.startsWith(%q))`, text)
 	if v.eval(find+"?.tagName") == "undefined" {
 		v.t.Fatalf("nothing to click on says %q", text)
 	}
-	return v.follow(chromedp.Evaluate[chromedp.Void](find + ".click()"))
+	v.follow(chromedp.Evaluate[chromedp.Void](find + ".click()"))
 }
 
 // unfold opens the first fold whose summary starts with text.

@@ -105,7 +105,8 @@ func isOfTests(e report.Event) bool {
 
 // testsWithoutEvent returns the tests that no event cites.
 func testsWithoutEvent(tests []report.Test, events []report.Event) []report.Test {
-	unclaimed := slices.DeleteFunc(slices.Clone(events), func(e report.Event) bool { return !isOfTests(e) || e.File == "" })
+	citesNoTest := func(e report.Event) bool { return !isOfTests(e) || e.File == "" }
+	unclaimed := slices.DeleteFunc(slices.Clone(events), citesNoTest)
 	return slices.DeleteFunc(slices.Clone(tests), func(test report.Test) bool {
 		// A file may have all its tests on one line, so an event stands for only one of them.
 		i := slices.IndexFunc(unclaimed, func(e report.Event) bool { return e.File == test.File && e.Line == test.Line })
