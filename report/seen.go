@@ -31,7 +31,7 @@ type TestPattern string
 const (
 	TestRegressed     TestPattern = "regression" // it passed, and then failed in every run
 	TestFlakes        TestPattern = "flake"      // it fails now and then, and passes in between
-	TestAlwaysFails   TestPattern = "always"     // no recent run shows it passing
+	TestAlwaysFails   TestPattern = "always"     // no recent recorded run shows it passing
 	TestFailsFirstNow TestPattern = "first"      // no other recorded run of any job failed it
 )
 

@@ -50,7 +50,7 @@ func patternSentence(h *report.TestHistory) string {
 	case report.TestFlakes:
 		return "Looks like a flake: it passes between its failures."
 	case report.TestAlwaysFails:
-		return "Not a flake: no recent run of the job passed it."
+		return "Looks like a lasting failure: no recent recorded run of the job passed it."
 	case report.TestFailsFirstNow:
 		return "This is its first recorded failure."
 	}

@@ -42,9 +42,19 @@ func (h *History) FillTests(ctx context.Context, r *report.Report, audience repo
 			if tests[i].History, err = q.history(ctx, r.Run); err != nil {
 				return fmt.Errorf("count a test's failures: %w", err)
 			}
+			checkAgainstPassingRuns(&tests[i])
 		}
 	}
 	return nil
+}
+
+// checkAgainstPassingRuns withdraws the claim that a test always fails if a passing run's JUnit says
+// otherwise. Where only the runs that people ask about are recorded, all recorded runs are failures.
+func checkAgainstPassingRuns(t *report.Test) {
+	hasPassed := t.InPassingRuns != nil && t.InPassingRuns.Passed+t.InPassingRuns.Flaked > 0
+	if hasPassed && t.History != nil && t.History.Pattern == report.TestAlwaysFails {
+		t.History.Pattern = ""
+	}
 }
 
 // A testQuery reads the history of one test.
@@ -78,16 +88,12 @@ func (q testQuery) history(ctx context.Context, run *report.Run) (*report.TestHi
 		return nil, err
 	}
 	t.From, t.To = from.UTC(), latest(t.To, around.UTC())
-	for _, a := range attempts {
-		t.Runs++
-		t.Failed += store.Bit(a.failed)
-		t.To = latest(t.To, a.when.Finished)
-	}
+	countAttempts(t, attempts)
 	isOnlyFailure := t.First == t.Last && t.Failed+t.OtherRuns == 1
 	if run != nil && (t.Failed == 0 || (isOnlyFailure && t.Runs == 1)) {
 		return nil, nil // the run is not recorded, or nothing else is
 	}
-	setPattern(t, slices.DeleteFunc(attempts, func(a attempt) bool { return !a.ran }))
+	setPattern(t, thatRanTheTest(attempts))
 	if run != nil && isOnlyFailure {
 		t.Pattern = report.TestFailsFirstNow
 	}
@@ -143,6 +149,15 @@ func (q testQuery) countOtherJobs(ctx context.Context, t *report.TestHistory, fr
 	return err
 }
 
+// countAttempts adds the runs of t.Job to t.
+func countAttempts(t *report.TestHistory, attempts []attempt) {
+	for _, a := range attempts {
+		t.Runs++
+		t.Failed += store.Bit(a.failed)
+		t.To = latest(t.To, a.when.Finished)
+	}
+}
+
 func latest(a, b time.Time) time.Time {
 	if a.After(b) {
 		return a
@@ -154,8 +169,38 @@ func latest(a, b time.Time) time.Time {
 type attempt struct {
 	when report.TestFailure
 	pull string
-	// failed says that the test failed. ran says that the run passed or got as far as its tests.
-	failed, ran bool
+	// phase is the one in which the run failed, if that is known.
+	phase report.Phase
+	// failed says that the test failed, and anyFailed that it or another test did.
+	failed, anyFailed bool
+	runPassed         bool
+}
+
+// phaseOrder says how far a run got that failed in a phase. It is 0 if the phase is not known.
+var phaseOrder = map[report.Phase]int{
+	report.Setup: 1, report.Installing: 2, report.BeforeUpgrade: 3, report.DuringUpgrade: 4,
+	report.Testing: 4, report.AfterUpgrade: 5, report.Teardown: 6,
+}
+
+// thatRanTheTest leaves out the attempts that may have ended before the test. A failed install,
+// for one, has failed tests of its own, but has not passed those that come after it.
+func thatRanTheTest(attempts []attempt) []attempt {
+	testsPhase := 0
+	for _, a := range attempts {
+		if a.failed {
+			testsPhase = max(testsPhase, phaseOrder[a.phase])
+		}
+	}
+	return slices.DeleteFunc(attempts, func(a attempt) bool {
+		switch phase := phaseOrder[a.phase]; {
+		case a.failed || a.runPassed:
+			return false
+		case phase == 0 || testsPhase == 0 || phase == testsPhase:
+			return !a.anyFailed
+		default:
+			return phase < testsPhase
+		}
+	})
 }
 
 // attempts returns a job's runs in a period, oldest first. An aborted run counts only if the test failed in it.
@@ -169,19 +214,19 @@ func (q testQuery) attempts(ctx context.Context, job string, from, to time.Time)
 	scan := func(rows *sql.Rows, a *attempt) error {
 		var end int64
 		var version string
-		err := rows.Scan(&end, &version, &a.pull, &a.failed, &a.ran)
+		err := rows.Scan(&end, &version, &a.pull, (*string)(&a.phase), &a.failed, &a.anyFailed, &a.runPassed)
 		a.when = report.TestFailure{Finished: unix(end), Payload: payloadName(version)}
 		return err
 	}
-	return store.Collect(ctx, q.db.Reader, scan, `SELECT r.finished, to_version, pull, t.run IS NOT NULL,
-			result = 'success' OR EXISTS (SELECT 1 FROM history_tests other WHERE other.run = r.id)
+	return store.Collect(ctx, q.db.Reader, scan, `SELECT r.finished, to_version, pull, phase, t.run IS NOT NULL,
+			EXISTS (SELECT 1 FROM history_tests other WHERE other.run = r.id), result = 'success'
 		FROM history_runs r LEFT JOIN history_tests t ON t.run = r.id AND t.test = $1
 		WHERE r.job IN `+store.IntList(ids)+` AND r.finished BETWEEN $2 AND $3
 			AND (result <> 'aborted' OR t.run IS NOT NULL)
 		ORDER BY r.finished, r.id`, q.test, from.Unix(), to.Unix())
 }
 
-// setPattern sets the Pattern, InARow and Since of t, from the job's runs that ran their tests.
+// setPattern sets the Pattern, InARow and Since of t, from the job's runs that ran the test.
 func setPattern(t *report.TestHistory, attempts []attempt) {
 	start := len(attempts)
 	for start > 0 && attempts[start-1].failed {

@@ -14,7 +14,7 @@ const dnsTest = "[sig-network] DNS should resolve a service [Suite:openshift/con
 
 // series records a run a day for each letter, and returns the last that failed the test.
 // F fails the test, and so do 1 and 2, for that pull request. O fails another test, I fails
-// before any test, and a dot passes.
+// before any test, N fails a test of the install, T fails in its teardown, and a dot passes.
 func (f fixture) series(variant, test, letters string) (last *report.Report) {
 	for i, letter := range letters {
 		ago := time.Duration(len(letters)-i) * history.Day
@@ -24,6 +24,11 @@ func (f fixture) series(variant, test, letters string) (last *report.Report) {
 			r = f.Pass("4.22", "5.0", variant, ago)
 		case 'O':
 			failingTests("another test of the suite")(r)
+		case 'N':
+			r.Run.Phase = report.Installing
+			failingTests("install should succeed")(r)
+		case 'T':
+			r.Run.Phase = report.Teardown
 		case '1', '2':
 			r.Run.Pull = &report.Pull{Org: "demo", Repo: "demo", Number: int(letter)}
 			fallthrough
@@ -53,6 +58,8 @@ func TestFlakeOrRegression(t *testing.T) {
 			"..FF":  " 2/4",
 			".FIFF": "regression 3/5",
 			"F.FOF": "flake 3/5",
+			".FNFF": "regression 3/5",
+			"FTF":   "flake 2/3",
 			"F.FFF": " 4/5",
 			"FFF":   "always 3/3",
 			"FFF.":  " 3/4",
@@ -64,6 +71,15 @@ func TestFlakeOrRegression(t *testing.T) {
 			h := f.testHistory(f.series(name, "the test of "+name, letters))
 			equal(t, letters, fmt.Sprintf("%s %d/%d", h.Pattern, h.Failed, h.Runs), want)
 		}
+	})
+}
+
+func TestATestThatPassedInAnUnrecordedRunDoesNotAlwaysFail(t *testing.T) {
+	each(t, func(t *testing.T, f fixture) {
+		last := f.series("aws", dnsTest, "FFF")
+		last.FailedTests[0].InPassingRuns = &report.PassingRuns{Runs: 3, Passed: 3}
+		h := f.testHistory(last)
+		equal(t, "history", fmt.Sprintf("%s %d/%d", h.Pattern, h.Failed, h.Runs), " 3/3")
 	})
 }
 
