@@ -2,8 +2,11 @@ package pipeline
 
 import (
 	"context"
+	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/prow-lookout/lookout/internal/base/testname"
 	"github.com/prow-lookout/lookout/internal/bugs"
 	"github.com/prow-lookout/lookout/report"
 )
@@ -28,8 +31,36 @@ func (p *Pipeline) compareWithHistory(
 		return err
 	}
 	r.NamedTests = slices.DeleteFunc(r.NamedTests, func(t report.Test) bool { return t.History == nil })
+	dropComplaints(r)
 	if isOnlyText && r.Seen == nil && len(r.NamedTests) == 0 {
 		return p.History.FillSeenText(ctx, r, text, audience)
 	}
 	return nil
+}
+
+// dropComplaints removes the causes that only say that a named test fails. The matchers take such a
+// line for an error, since they do not know the names of tests.
+func dropComplaints(r *report.Report) {
+	if len(r.NamedTests) == 0 || len(r.Causes) == 0 || r.Seen != nil {
+		return
+	}
+	r.Causes = slices.DeleteFunc(r.Causes, func(c report.Cause) bool {
+		isAbout := func(t report.Test) bool { return isComplaint(c.Evidence[0].Text, t.Name) }
+		return c.Signature == "" && len(c.Evidence) > 0 && slices.ContainsFunc(r.NamedTests, isAbout)
+	})
+	if len(r.Causes) == 0 {
+		r.Verdict, r.Chain = report.Inconclusive, nil
+	}
+}
+
+var (
+	saysFailing = regexp.MustCompile(`(?i)\b(?:fail|flak)`)
+	saysWhy     = regexp.MustCompile(`(?i)\bfail\w* (?:to|with|because|due)\b`)
+)
+
+// isComplaint reports whether a line says that a test fails, and not why.
+func isComplaint(line, test string) bool {
+	before, after, isNamed := strings.Cut(testname.Short(line), testname.Short(test))
+	rest := before + after
+	return isNamed && saysFailing.MatchString(rest) && !saysWhy.MatchString(rest) && !strings.Contains(after, ":")
 }

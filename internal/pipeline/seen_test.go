@@ -30,3 +30,20 @@ func TestAFailedTestIsLookedUpInPassingRunsAndInTheHistory(t *testing.T) {
 		t.Error("the results of another step were fetched")
 	}
 }
+
+func TestSayingThatATestFailsIsNoCause(t *testing.T) {
+	failing := failedRun("error: 1 test failed")
+	failing["artifacts/e2e/e2e-test/artifacts/junit_e2e.xml"] = `<testsuite><testcase name="TestWidget/Spin">` +
+		`<failure>the widget stood still</failure></testcase></testsuite>`
+	w := newWorld(t)
+	w.triage(w.PutRun("job", "1", failing))
+	for text, hasCause := range map[string]bool{
+		`Test "TestWidget/Spin" is failing on aws`:                 false,
+		`TestWidget/Spin failed: the axle of the widget is broken`: true,
+		`error: failed to create a namespace for TestWidget/Spin`:  true,
+	} {
+		if r := w.paste(text); len(r.NamedTests) != 1 || (r.Top() != nil) != hasCause {
+			t.Errorf("%s names the tests %+v, and has the cause %+v", text, r.NamedTests, r.Top())
+		}
+	}
+}
