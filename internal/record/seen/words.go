@@ -9,14 +9,17 @@ import (
 
 	"github.com/prow-lookout/lookout/internal/output/render"
 	"github.com/prow-lookout/lookout/internal/record/history"
+	"github.com/prow-lookout/lookout/internal/record/textindex"
 )
 
 const (
 	// shownJobs is how many jobs a Doc lists. JSON has them all.
 	shownJobs  = 5
 	queryWidth = 120
-	dateLayout = "2 Jan 2006"
-	timeLayout = "2 Jan 2006 15:04 MST"
+	// contextWords is how many words a Doc quotes on each side of the text. JSON has the whole line.
+	contextWords = 10
+	dateLayout   = "2 Jan 2006"
+	timeLayout   = "2 Jan 2006 15:04 MST"
 )
 
 // Write writes r in a format, with at most shownRuns runs unless it is JSON. JSON and Slack take one line.
@@ -63,7 +66,7 @@ func (r *Result) Doc(shownRuns int) render.Doc {
 	}
 	for _, run := range runs {
 		d.Add(render.Item, describeRun(run)...)
-		d.Add(render.Quote, render.Plain(run.Text))
+		d.Add(render.Quote, render.Plain(excerpt(run.Text, r.Query)))
 	}
 	for _, caveat := range r.Caveats() {
 		d.Add(render.Aside, render.Plain(caveat))
@@ -115,6 +118,25 @@ func (r *Result) Caveats() []string {
 			render.Count(r.Unindexed, "older failed run")+" could not be searched, since their index is still being built.")
 	}
 	return caveats
+}
+
+// excerpt returns the words of a line that are near a piece of it.
+func excerpt(line, piece string) string {
+	piece = textindex.Fold(piece)
+	before, _, found := strings.Cut(textindex.Fold(line), piece)
+	if !found {
+		return line
+	}
+	words := strings.Fields(line)
+	first := strings.Count(before, " ")
+	last := first + strings.Count(piece, " ")
+	if end := last + 1 + contextWords; end < len(words) {
+		words = append(words[:end], "…")
+	}
+	if start := min(first-contextWords, len(words)); start > 0 {
+		words = append([]string{"…"}, words[start:]...)
+	}
+	return strings.Join(words, " ")
 }
 
 func label(text string) []render.Span { return []render.Span{render.Bold(text), render.Plain(" ")} }
