@@ -56,7 +56,7 @@ func (db *DB) applyMissing(ctx context.Context, tx *sql.Tx, files fs.FS, names [
 	for _, name := range missing {
 		statements, err := fs.ReadFile(files, name)
 		if err == nil {
-			_, err = tx.ExecContext(ctx, string(statements))
+			_, err = tx.ExecContext(ctx, db.inDialect(string(statements)))
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
@@ -64,6 +64,15 @@ func (db *DB) applyMissing(ctx context.Context, tx *sql.Tx, files fs.FS, names [
 	}
 	_, err = tx.ExecContext(ctx, `UPDATE schema_version SET version = $1`, len(names))
 	return err
+}
+
+// inDialect returns a migration as this database runs it. A line that starts with "-- postgres:" is a
+// statement for PostgreSQL, and a comment for SQLite.
+func (db *DB) inDialect(migration string) string {
+	if !db.Postgres {
+		return migration
+	}
+	return strings.ReplaceAll(migration, "\n-- postgres:", "\n")
 }
 
 // missing returns those of the named migrations that the database has not had.

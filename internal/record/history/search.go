@@ -97,14 +97,19 @@ func (h *History) Search(ctx context.Context, q Search, audience report.Clearanc
 	if len(runs) == 0 {
 		return s, nil
 	}
-	slices.SortFunc(runs, func(a, b textindex.Run) int {
-		return cmp.Or(cmp.Compare(b.Finished, a.Finished), cmp.Compare(a.ID, b.ID))
-	})
+	slices.SortFunc(runs, newestFirst)
 	s.Count = len(runs)
 	s.First, s.Last = unix(runs[len(runs)-1].Finished), unix(runs[0].Finished)
 	s.Jobs = countRunsByJob(runs, jobs)
 	s.Trend = h.countRunsByDay(runs, q.Since)
 	return s, h.listSightings(ctx, s, runs, q)
+}
+
+func newestFirst(a, b textindex.Run) int {
+	if a.Finished != b.Finished {
+		return cmp.Compare(b.Finished, a.Finished)
+	}
+	return cmp.Compare(a.ID, b.ID)
 }
 
 // indexSome indexes one batch of the runs that an older version recorded, so that a small history

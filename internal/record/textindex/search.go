@@ -63,8 +63,9 @@ type search struct {
 	since int64
 	// fits has the fit of each template by its id, up to the highest id that may match.
 	fits []fit
-	// undecided has the text of each template whose fit depends on its variables.
-	undecided map[int64][]byte
+	// undecided has the text of each template whose fit depends on its variables, by its id.
+	// It is empty if there is none.
+	undecided [][]byte
 }
 
 // A candidate is a template that holds a form of the piece.
@@ -103,7 +104,9 @@ func (s *search) setTemplates(found []candidate) {
 		lastID = max(lastID, c.id)
 	}
 	s.fits = make([]fit, lastID+1)
-	s.undecided = map[int64][]byte{}
+	if slices.ContainsFunc(found, func(c candidate) bool { return c.fit == depends }) {
+		s.undecided = make([][]byte, lastID+1)
+	}
 	for _, c := range found {
 		s.fits[c.id] = c.fit
 		if c.fit == depends {
@@ -128,12 +131,8 @@ func (s *search) scanBlock(rows *sql.Rows, found []Run) ([]Run, error) {
 
 // matches reports whether one of an entry's texts holds the piece.
 func (s *search) matches(e entry) bool {
-	// A piece that has variables is in no template by itself.
-	if !bytes.Contains(e.variables, s.variables) {
-		return false
-	}
 	if s.isOneVariable() {
-		return true
+		return bytes.Contains(e.variables, s.variables)
 	}
 	// rest holds the variables of the texts from position next on.
 	rest, next := e.variables, 0

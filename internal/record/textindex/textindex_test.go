@@ -142,19 +142,37 @@ func TestExpireLeavesNothingOfOldBlocks(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
 		filler := strings.Repeat("7", blockBytes)
 		for i := range int64(2) {
-			add(t, db, Document{Run: Run{ID: i}, Recorded: 10 * i, Texts: []string{"shared " + filler, fmt.Sprintf("own %c", 'a'+i)}})
+			texts := []string{"shared " + filler, fmt.Sprintf("own %c", 'a'+i)}
+			add(t, db, Document{Run: Run{ID: i}, Recorded: 10 * i, Texts: texts})
 		}
 		check(t, db.Update(t.Context(), func(tx *sql.Tx) error { return Expire(t.Context(), tx, 5) }))
 		left, err := store.Column[string](t.Context(), db.Reader, `SELECT templates FROM history_template_pages`)
 		check(t, err)
-		if !slices.Equal(left, []string{"shared " + placeholder + "\n\nown b"}) || !slices.Equal(find(t, db, "shared", 0), []int64{1}) {
+		if !slices.Equal(left, []string{"shared " + placeholder + "\n\nown b"}) {
 			t.Errorf("the templates are %q", left)
+		}
+		if got := find(t, db, "shared", 0); !slices.Equal(got, []int64{1}) {
+			t.Errorf("the runs are %v", got)
 		}
 	})
 }
 
 func TestLongestConstant(t *testing.T) {
-	if got := LongestConstant("pod etcd-xkzlp on 10.0.0.1 was Evicted: disk is full after 3s"); got != "was Evicted: disk is full after" {
+	got := LongestConstant("pod etcd-xkzlp on 10.0.0.1 was Evicted: disk is full after 3s")
+	if got != "was Evicted: disk is full after" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestPostgreSQLDoesNotCompressTheIndex(t *testing.T) {
+	t.Parallel()
+	db := storetest.Open(t, storetest.Postgres(t))
+	add(t, db, Document{Texts: []string{strings.Repeat("pod 7 ", blockBytes)}})
+	var compressed bool
+	check(t, db.Reader.QueryRowContext(t.Context(), `SELECT
+		pg_column_size(templates) < length(templates) OR pg_column_size(variables) < length(variables)
+		FROM history_template_pages, history_text_blocks`).Scan(&compressed))
+	if compressed {
+		t.Error("a page or a block is stored compressed")
 	}
 }

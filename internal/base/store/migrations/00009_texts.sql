@@ -21,6 +21,10 @@ CREATE TABLE history_text_blocks (
     variables BYTEA NOT NULL
 );
 
+-- A search reads these columns whole, and PostgreSQL takes longer to inflate them than to read them.
+-- postgres: ALTER TABLE history_template_pages ALTER templates SET STORAGE EXTERNAL;
+-- postgres: ALTER TABLE history_text_blocks ALTER entries SET STORAGE EXTERNAL, ALTER variables SET STORAGE EXTERNAL;
+
 -- text_block is 0 for a run that passed, and for one that an older version recorded
 -- until its texts have been indexed.
 ALTER TABLE history_runs ADD COLUMN text_block BIGINT NOT NULL DEFAULT 0;
