@@ -28,12 +28,14 @@ func TestFailedTestsAreComparedWithPassingRuns(t *testing.T) {
 		got[test.Name] = *test.InPassingRuns
 	}
 	want := map[string]report.PassingRuns{
-		"cache": {Runs: 2, Failed: 2}, "steady": {Runs: 2, Passed: 2}, "flaky": {Runs: 2, Passed: 1, Flaked: 1}, "new": {Runs: 2},
+		"cache": {Runs: 2, Failed: 2}, "steady": {Runs: 2, Passed: 2},
+		"flaky": {Runs: 2, Passed: 1, Flaked: 1}, "new": {Runs: 2},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	if before, after := top(t, facts.Judge()), top(t, r); !strings.Contains(before.Title, "cache") || strings.Contains(after.Title, "cache") {
+	before, after := top(t, facts.Judge()), top(t, r)
+	if !strings.Contains(before.Title, "cache") || strings.Contains(after.Title, "cache") {
 		t.Errorf("the cause is %q by itself, and %q when compared", before.Title, after.Title)
 	}
 }

@@ -42,7 +42,8 @@ func TestErrorLinesAreBounded(t *testing.T) {
 	for i := range 500 {
 		fmt.Fprintf(&output, "error: cannot reach %c%c %s\n", 'a'+i%26, 'a'+i/26, strings.Repeat("very ", 200))
 	}
-	r := collect(t, failedRun("periodic-widget"), tree{"build-log.txt": ciOperator("test", "widget", output.String())}).Judge()
+	files := tree{"build-log.txt": ciOperator("test", "widget", output.String())}
+	r := collect(t, failedRun("periodic-widget"), files).Judge()
 	isTooLong := func(line string) bool { return len([]rune(line)) > report.MaxQuote }
 	if len(r.ErrorLines) != maxErrorLines || slices.ContainsFunc(r.ErrorLines, isTooLong) {
 		t.Errorf("%d lines: %q", len(r.ErrorLines), r.ErrorLines)

@@ -69,7 +69,8 @@ func (a *app) seen(cmd *cobra.Command, text string, f seenFlags) error {
 		return err
 	}
 	if unindexed > 0 {
-		fmt.Fprintf(cmd.ErrOrStderr(), "Indexing %s of an older version. This is done once.\n", render.Count(unindexed, "run"))
+		fmt.Fprintf(cmd.ErrOrStderr(), "Indexing %s of an older version. This is done once.\n",
+			render.Count(unindexed, "run"))
 		if err := p.History.Index(ctx); err != nil {
 			return err
 		}

@@ -46,6 +46,11 @@ func (a *App) handleMessage(ctx context.Context, req queue.Request[message]) (er
 		// A bot may reply to each of our answers, so it gets one answer in a thread, which is edited.
 		m.Key = "bot/" + m.Thread
 	}
+	return a.handleCommand(ctx, m)
+}
+
+// handleCommand answers a follow-up or a command. Any other message asks for a triage.
+func (a *App) handleCommand(ctx context.Context, m message) error {
 	word, rest := m.command()
 	switch {
 	case a.isFollowUp(m):

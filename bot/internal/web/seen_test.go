@@ -34,12 +34,15 @@ func TestSeen(t *testing.T) {
 	expect(t, s.get("/seen?q=insufficient+cpu&offset=50"), http.StatusOK, "51 to 51 of 51", "Newer runs")
 	expect(t, s.get("/seen?q=not+scheduled"), http.StatusOK, "DEMO-12")
 	expect(t, s.get("/seen?q=cpu&jobs=gcp"), http.StatusOK, "No recorded job matches")
-	expect(t, s.get("/seen?q=cpu&jobs=(&since=3d"), http.StatusBadRequest, "regular expression:", `value="("`, `value="3d"`)
+	expect(t, s.get("/seen?q=cpu&jobs=(&since=3d"), http.StatusBadRequest,
+		"regular expression:", `value="("`, `value="3d"`)
 	expect(t, s.get(apiPrefix+"/seen?q=cpu&since=1h"), http.StatusOK,
 		`{"query":"cpu","count":2,"first":"2026-07-13T23:00:00Z","last":"2026-07-14T00:00:00Z"`, `"text":"0/6 nodes`)
 	expect(t, s.get(apiPrefix+"/seen?q=gpu"), http.StatusOK, `"count":0`, `"runs":[]`, `"bugs":[]`)
 	expect(t, s.get(apiPrefix+"/seen?q=cpu&offset=9223372036854775807"), http.StatusOK, `"count":51`, `"runs":[]`)
-	for query, why := range map[string]string{"": "at least 3", "q=cpu&since=soon": "not an age", "q=cpu&offset=-1": "offset"} {
+	for query, why := range map[string]string{
+		"": "at least 3", "q=cpu&since=soon": "not an age", "q=cpu&offset=-1": "offset",
+	} {
 		expect(t, s.get(apiPrefix+"/seen?"+query), http.StatusBadRequest, why)
 	}
 	if body := s.get("/seen?q=password=opensesame").Body.String(); strings.Contains(body, "opensesame") {

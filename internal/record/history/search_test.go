@@ -84,6 +84,21 @@ func TestSearch(t *testing.T) {
 	})
 }
 
+func TestRetentionRemovesTexts(t *testing.T) {
+	each(t, func(t *testing.T, f fixture) {
+		f.Add(f.failure("aws", time.Hour, "the widget broke", printing("disk sda7 is full"), failingTests(dnsTest)))
+		f.Time = f.Time.Add(10 * history.Day)
+		f.Add(f.failure("aws", time.Hour, "the widget broke"))
+		_, err := f.Prune(t.Context(), 5*history.Day)
+		check(t, err)
+
+		equal(t, "runs found", []int{f.count("widget broke"), f.count("is full"), f.count("sda7")}, []int{1, 0, 0})
+		if left := f.templates(); strings.Contains(left, "disk") || strings.Contains(left, "dns") {
+			t.Errorf("an expired run has left %q", left)
+		}
+	})
+}
+
 func TestErrorLinesAreRedactedAgain(t *testing.T) {
 	each(t, func(t *testing.T, f fixture) {
 		f.Add(f.failure("aws", time.Hour, "the widget broke", printing("login failed with password=opensesame")))
@@ -120,7 +135,8 @@ func TestRunsOfAnOlderVersionAreIndexedInBatches(t *testing.T) {
 
 func TestAPasteIsFoundByItsText(t *testing.T) {
 	each(t, func(t *testing.T, f fixture) {
-		f.Add(f.failure("aws", time.Hour, "the widget broke", printing("cannot attach the shared volume to node 7: it is busy")))
+		f.Add(f.failure("aws", time.Hour, "the widget broke",
+			printing("cannot attach the shared volume to node 7: it is busy")))
 		cause := func(message string) []report.Cause {
 			return []report.Cause{{Basis: message, Confidence: report.Medium}}
 		}
