@@ -9,6 +9,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/prow-lookout/lookout/internal/testing/gcstest"
+	"github.com/prow-lookout/lookout/internal/testing/releasetest"
 	"github.com/prow-lookout/lookout/internal/testing/slacktest"
 )
 
@@ -29,5 +31,18 @@ func TestDigestIsPosted(t *testing.T) {
 		env.Setenv("TOKEN", slacktest.BotToken)
 		config := fmt.Sprintf("slack: {api_url: %q}\ndigests: [{name: Morning, channel: C0123ABCD}]\n", slack.APIURL())
 		return os.WriteFile(filepath.Join(env.WorkDir, "lookout.yaml"), []byte(config), 0o600)
+	})
+}
+
+func TestTheExamplePayloadInADigestAndOnAPage(t *testing.T) {
+	payloads, err := releasetest.Load("../../examples/payloads.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	controller, gcs := releasetest.New(t, payloads...), gcstest.New(t)
+	gcs.Put(gcstest.Bucket, "logs", gcstest.Load(t, "../../examples/logs"))
+	runScripts(t, "testdata/suspects", func(env *testscript.Env) error {
+		env.Setenv("STORAGE_EMULATOR_HOST", gcs.URL)
+		return os.WriteFile(filepath.Join(env.WorkDir, "lookout.yaml"), []byte(controller.Settings()), 0o600)
 	})
 }
