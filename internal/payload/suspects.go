@@ -164,9 +164,9 @@ func (tr *triage) remarkOnDiffs(read, all int, why error) {
 	} else if limit := tr.Config.Limits.Diffs; all > limit {
 		reason = fmt.Sprintf("at most %d are fetched: limits.diffs", limit)
 	}
-	switch {
-	case read == all:
-	case read == 0:
+	switch read {
+	case all:
+	case 0:
 		tr.remark(fmt.Sprintf("suspects are ranked on the changelog alone, without diffs (%s)", reason))
 	default:
 		tr.remark(fmt.Sprintf("%d of the pull requests are ranked on the changelog alone, without their diffs (%s)",

@@ -2,19 +2,12 @@ package suspect
 
 import (
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 )
 
-// apiEvidence is for the repository of the platform's API. It builds no component,
-// but its feature gates and its definitions of resources change how they all behave.
-func apiEvidence(c *change, clues *clues) evidence {
-	if path.Base(c.Repo) != "api" {
-		return evidence{}
-	}
-	return stronger(gateEvidence(c, clues), resourceEvidence(c, clues))
-}
+// The repository of the platform's API builds no component. Its feature gates
+// and its definitions of resources change how the components behave.
 
 // gateName matches what may be a feature gate in a title.
 var gateName = regexp.MustCompile(`\b[A-Z]\w*[a-z]\w*[A-Z]\w*|\b[A-Z]{2,}[a-z]{2}\w*`)

@@ -12,8 +12,11 @@ import (
 
 // componentEvidence compares what failed with what the pull request's repository builds.
 func (r *Ranker) componentEvidence(c *change, clues *clues) evidence {
+	if path.Base(c.Repo) == "api" {
+		return stronger(gateEvidence(c, clues), resourceEvidence(c, clues))
+	}
 	built := append([]string{path.Base(c.Repo)}, c.Images...)
-	best := stronger(apiEvidence(c, clues), mentionEvidence(built, clues))
+	best := mentionEvidence(built, clues)
 	for name, weight := range clues.components {
 		best = stronger(best, r.namedEvidence(built, name).times(weight))
 	}

@@ -123,6 +123,9 @@ func (r *Ranker) Rank(runs []*report.Report, isRepeated bool) []Suspect {
 		if c.isInert {
 			d.points *= inertChange
 		}
+		if countReverts(c.Title) == 1 {
+			d.points *= revertingChange
+		}
 		if isForOtherPlatform(c, clues) {
 			d.points *= otherPlatform
 		}

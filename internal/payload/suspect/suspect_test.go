@@ -182,6 +182,7 @@ func TestWhatCountsLess(t *testing.T) {
 		"a moved line":     {files: []source.File{{Path: "pkg/quota.go", Patch: "@@ -4,1 +4,1 @@\n-" + line + "\n+\t" + line}}},
 		"an edited line": {files: []source.File{
 			{Path: "pkg/quota.go", Patch: "@@ -4,1 +4,1 @@\n-" + line + "\n+" + line + " //nolint"}}},
+		"a revert":         {title: "Revert #5", files: addsQuotaError},
 		"another platform": {title: "Tidy for vSphere", files: addsQuotaError},
 	} {
 		p.repo = "cluster-storage-operator"

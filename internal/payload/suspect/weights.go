@@ -51,6 +51,8 @@ const (
 const (
 	// inertChange is for a pull request with only inert files.
 	inertChange = 0.25
+	// revertingChange is for a revert, which brings back code that has passed before.
+	revertingChange = 0.6
 	// editedLine is for a test's name or an error's words that were there before.
 	editedLine = 0.5
 	// otherPlatform is for one that is about a platform on which nothing failed.
