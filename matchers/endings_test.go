@@ -100,6 +100,12 @@ var endings = map[string]struct{ log, title string }{
 		"a : unreachable=0 failed=1 skipped=0 rescued=1\n", "shop-1.2"},
 	"the error that Gomega wanted": {"  [FAILED] Expected\n      <string>: the write went through\n" +
 		"  to contain substring\n      <string>: no space left on device\n", "the write went through"},
+	"a value that Gomega cut short": {"  [FAILED] Expected\n      <[]v1.Pod | len:1, cap:1>: [\n          {Name: \"a...\n\n" +
+		"  Gomega truncated this representation as it exceeds 'format.MaxLength'.\n" +
+		"  Consider having the object provide a custom 'GomegaStringer' representation\n" +
+		"  or adjust the parameters in Gomega's 'format' package.\n\n" +
+		"  Learn more here: https://onsi.github.io/gomega/#adjusting-output\n\n  to have length 5\n",
+		"Expected to have length 5"},
 	"the error that a test wanted": {"--- FAIL: TestFull (0.1s)\n" +
 		"    a_test.go:3: expected error \"no space left on device\", got nil\n", "got nil"},
 	"a suite's clean-up": {wrongSize + "[AfterSuite] [FAILED] [1.0 seconds]\n  [FAILED] dumping logs: " +

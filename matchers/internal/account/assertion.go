@@ -31,6 +31,8 @@ var (
 		`|(?:Expected error|Received unexpected error):|not to have occurred|to be nil|(?:Timed out|Failed) after [\d.]+s\.` +
 		`|The function passed to \w+ (?:returned the following error|failed at \S+ with):|Error Trace:.*|Test:\s.*|Diff:` +
 		`|Std(?:Out|Err)>|(?:Command )?std(?:out|err):|Test Panicked|In \[[\w ()]+\] at: .*|\S+\.go:\d+|Ginkgo exit error.*` +
+		`|Gomega truncated this representation .*|Consider having the object provide .*` +
+		`|or adjust the parameters in Gomega's .*|Learn more here: \S+/gomega/\S*` +
 		`|\(in test file .*|thread '.*' panicked at \S+:` +
 		`|\|(?: [^|]* \|){3,}.*|=== ERROR)$`) // Chainsaw's row for the step, and its heading
 	// endOfMessage matches the start of a stack, and what else follows a message.
