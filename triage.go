@@ -14,8 +14,8 @@ import (
 	"github.com/prow-lookout/lookout/report"
 )
 
-// Triage reports on one input, as `lookout triage` does: a link to a Prow run, a
-// bug's link or key, or the path of a run, a must-gather, an archive or a log.
+// Triage reports on one input, as `lookout triage` does: a link to a Prow run, a release
+// payload's tag or link, a bug's link or key, or the path of a run, a must-gather, an archive or a log.
 // The report holds what the configuration lets the audience "terminal" see.
 //
 // Triage reads local files. For what a remote user typed, call [Lookout.Do] with Text.
@@ -26,7 +26,7 @@ func (l *Lookout) Triage(ctx context.Context, input string) (*report.Report, err
 // A Request is one triage. Set one of Input, Text, Content, Links and Bug.
 // Its functions are called on the goroutine that called [Lookout.Do].
 type Request struct {
-	// Input is a link, a bug's key or a local path. If it could be either, a path that exists comes first.
+	// Input is a link, a tag, a bug's key or a local path. If it could be either, a path that exists comes first.
 	Input string
 	// Text is what a person typed or pasted: a link, a key, an error or a log. It is never taken for a path.
 	Text string

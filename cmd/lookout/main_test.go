@@ -14,6 +14,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/prow-lookout/lookout/internal/testing/gcstest"
+	"github.com/prow-lookout/lookout/internal/testing/releasetest"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in scripts")
@@ -26,12 +27,18 @@ func TestMain(m *testing.M) {
 func TestScript(t *testing.T) { runScripts(t, "testdata/script", nil) }
 
 // TestBucketScripts runs the scripts that fetch the example from a bucket, as a real run is fetched.
+// Their controller.yaml points to a release controller that has the example's payloads.
 func TestBucketScripts(t *testing.T) {
 	gcs := gcstest.New(t)
 	gcs.Put(gcstest.Bucket, "logs", gcstest.Load(t, "../../examples/logs"))
+	payloads, err := releasetest.Load("../../examples/payloads.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	controller := releasetest.New(t, payloads...)
 	runScripts(t, "testdata/bucket", func(env *testscript.Env) error {
 		env.Setenv("STORAGE_EMULATOR_HOST", gcs.URL)
-		return nil
+		return os.WriteFile(filepath.Join(env.WorkDir, "controller.yaml"), []byte(controller.Settings()), 0o600)
 	})
 }
 

@@ -31,9 +31,13 @@ archive, a log, a bug's text, - for standard input, or a Jira, Bugzilla or GitHu
 link or key. Each gets a report of its own, and so does each run that a text
 links to. Runs are recorded in the database.
 
+An INPUT can also be a release payload's tag or link. Its report says what broke,
+which pull request may have done it, and whether to revert or to retry.
+
 If a service does not answer for part of an input, the report is printed all the
-same, and the exit status is 1.`,
+same. The exit status is then 1, unless the input is a payload whose verdict is known.`,
 		Example: `  lookout triage https://prow.ci.openshift.org/view/gs/BUCKET/logs/JOB/ID
+  lookout triage 4.22.0-0.nightly-2026-03-20-053450
   lookout triage must-gather.tar.gz
   lookout triage OCPBUGS-12345 --config lookout.yaml
   oc get clusteroperators -o yaml | lookout triage -

@@ -138,6 +138,7 @@ func TestGolden(t *testing.T) {
 		"failed-upgrade": failedUpgrade(),
 		"thousand-tests": thousandTests(),
 		"hostile":        hostile(),
+		"payload":        rejectedPayload(),
 		"links-one-cause": linking(failedUpgrade(), &report.Report{Verdict: report.Healthy, Run: run(report.Success)},
 			failedUpgrade()),
 		"links-many-causes": manyCauses(),
