@@ -78,9 +78,9 @@ linters:
             - github.com/prow-lookout/lookout/report
         # The rest may import anything below it, so these rules name what is above.
         stored-data:
-          files: ["**/internal/record/history/**", "**/internal/bugs/**", "!**/internal/bugs/rank/fit/**", "!$test"]
+          files: ["**/internal/record/history/**", "**/internal/bugs/**", "**/internal/payload/**", "!**/internal/bugs/rank/fit/**", "!$test"]
           deny:
-            - {pkg: github.com/prow-lookout/lookout/internal/pipeline, desc: the pipeline uses the history and the bug index}
+            - {pkg: github.com/prow-lookout/lookout/internal/pipeline, desc: the pipeline uses the history and the bug index and the payloads}
             - {pkg: github.com/prow-lookout/lookout/internal/output, desc: only the surfaces render}
         pipeline:
           files: ["**/internal/pipeline/**", "!$test"]

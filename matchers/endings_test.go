@@ -100,7 +100,8 @@ var endings = map[string]struct{ log, title string }{
 		"a : unreachable=0 failed=1 skipped=0 rescued=1\n", "shop-1.2"},
 	"the error that Gomega wanted": {"  [FAILED] Expected\n      <string>: the write went through\n" +
 		"  to contain substring\n      <string>: no space left on device\n", "the write went through"},
-	"a value that Gomega cut short": {"  [FAILED] Expected\n      <[]v1.Pod | len:1, cap:1>: [\n          {Name: \"a...\n\n" +
+	"a value that Gomega cut short": {"  [FAILED] Expected\n      <[]v1.Pod | len:1, cap:1>: [\n" +
+		"          {Name: \"a...\n\n" +
 		"  Gomega truncated this representation as it exceeds 'format.MaxLength'.\n" +
 		"  Consider having the object provide a custom 'GomegaStringer' representation\n" +
 		"  or adjust the parameters in Gomega's 'format' package.\n\n" +

@@ -23,7 +23,7 @@ func (a *analysis) addTimeline(r *report.Report) {
 	if len(cluster.Events) == 0 {
 		return
 	}
-	r.Timeline = append(cluster.Events, a.testEvents(r.FailedTests, cluster.TestFailures)...)
+	r.Timeline = slices.Concat(cluster.Events, a.testEvents(r.FailedTests, cluster.TestFailures))
 	slices.SortStableFunc(r.Timeline, func(a, b report.Event) int { return a.From.Compare(b.From) })
 	r.NodesLeftOut = cluster.NodesLeftOut
 }

@@ -66,7 +66,8 @@ func TestTimelineShowsTheFailedTests(t *testing.T) {
 
 func TestACutQuoteHasALongerForm(t *testing.T) {
 	secret := "Xk29fjq" + "0Lmz7"
-	long := "error: cannot apply the widget: " + strings.Repeat("spec.part is odd, ", 40) + "password=" + secret + " and so on"
+	long := "error: cannot apply the widget: " + strings.Repeat("spec.part is odd, ", 40) +
+		"password=" + secret + " and so on"
 	for _, c := range []struct{ line, wantEnd string }{
 		{"error: cannot apply the widget", ""},
 		{long, "password=[redacted] and so on"},

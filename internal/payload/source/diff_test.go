@@ -14,14 +14,16 @@ import (
 // fetch returns the diff of a pull request with these files, and the number of requests that it took.
 func fetch(t *testing.T, files map[string]string) (diff *source.Diff, requests int) {
 	t.Helper()
-	server := releasetest.New(t, releasetest.Payload{Pulls: []releasetest.Pull{{Repo: "example/oc", Number: 7, Files: files}}})
+	pull := releasetest.Pull{Repo: "example/oc", Number: 7, Files: files}
+	server := releasetest.New(t, releasetest.Payload{Pulls: []releasetest.Pull{pull}})
 	cfg := config.Default()
 	server.Configure(cfg)
 	trackers, err := tracker.Open(cfg)
 	if err != nil {
 		t.Fatal(err)
 	}
-	diff, err = source.New(cfg.History, trackers.GitHub.Client, nil).Diff(t.Context(), source.Pull{Repo: "example/oc", Number: 7})
+	s := source.New(cfg.History, trackers.GitHub.Client, nil)
+	diff, err = s.Diff(t.Context(), source.Pull{Repo: pull.Repo, Number: pull.Number})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -50,7 +52,8 @@ func TestPagesOfFiles(t *testing.T) {
 
 func TestALargeDiffKeepsItsOwnSmallFiles(t *testing.T) {
 	large := releasetest.Adds("f", 1, strings.Repeat("a line of data\n+", 10_000))
-	files := map[string]string{"z/fix.go": releasetest.Adds("f", 1, "i++"), "a/vendor/lib.go": releasetest.Adds("f", 1, "i--")}
+	small := releasetest.Adds("f", 1, "i++")
+	files := map[string]string{"z/fix.go": small, "a/vendor/lib.go": small}
 	for i := range 20 {
 		files[fmt.Sprintf("data/%d.yaml", i)] = large
 	}
@@ -60,7 +63,7 @@ func TestALargeDiffKeepsItsOwnSmallFiles(t *testing.T) {
 		kept[f.Path] = f.Patch
 		size += len(f.Patch)
 	}
-	if len(kept) != len(files) || size > 384<<10 || kept["z/fix.go"] != files["z/fix.go"] || kept["a/vendor/lib.go"] != "" {
+	if len(kept) != len(files) || size > 384<<10 || kept["z/fix.go"] != small || kept["a/vendor/lib.go"] != "" {
 		t.Errorf("%d files, %d bytes, own %q, vendored %q", len(kept), size, kept["z/fix.go"], kept["a/vendor/lib.go"])
 	}
 }

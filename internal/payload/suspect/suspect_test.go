@@ -179,7 +179,8 @@ func TestWhatCountsLess(t *testing.T) {
 		"browser code":     {files: adding("frontend/quota.tsx", line)},
 		"a comment":        {files: adding("pkg/quota.go", "// "+line)},
 		"a removed line":   {files: []source.File{{Path: "pkg/quota.go", Patch: "@@ -4,1 +4,0 @@\n-" + line}}},
-		"a moved line":     {files: []source.File{{Path: "pkg/quota.go", Patch: "@@ -4,1 +4,1 @@\n-" + line + "\n+\t" + line}}},
+		"a moved line": {files: []source.File{
+			{Path: "pkg/quota.go", Patch: "@@ -4,1 +4,1 @@\n-" + line + "\n+\t" + line}}},
 		"an edited line": {files: []source.File{
 			{Path: "pkg/quota.go", Patch: "@@ -4,1 +4,1 @@\n-" + line + "\n+" + line + " //nolint"}}},
 		"a revert":         {title: "Revert #5", files: addsQuotaError},

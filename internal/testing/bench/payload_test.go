@@ -50,7 +50,7 @@ func BenchmarkPayload(b *testing.B) {
 	}
 
 	lookout(b)
-	var firsts, wholes, agains []time.Duration
+	var firsts, wholes, repeats []time.Duration
 	var peak float64
 	for b.Loop() {
 		db := newDB(b)
@@ -59,13 +59,13 @@ func BenchmarkPayload(b *testing.B) {
 		if diffs != pulls || diffsAgain != 0 {
 			b.Fatalf("%d diffs were fetched, and then %d", diffs, diffsAgain)
 		}
-		wholes, agains, peak = append(wholes, whole.Wall), append(agains, again.Wall), max(peak, whole.PeakMB)
+		wholes, repeats, peak = append(wholes, whole.Wall), append(repeats, again.Wall), max(peak, whole.PeakMB)
 		firsts = append(firsts, timeToFirstAnswer(b, settings))
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(medianMS(firsts), "first-answer-ms")
 	b.ReportMetric(medianMS(wholes), "whole-answer-ms")
-	b.ReportMetric(medianMS(agains), "again-ms")
+	b.ReportMetric(medianMS(repeats), "again-ms")
 	b.ReportMetric(peak, "peak-MB")
 }
 
@@ -88,7 +88,8 @@ func timeToFirstAnswer(b *testing.B, settings string) (took time.Duration) {
 // rejectedStream returns twelve accepted payloads and the rejected one, and stores the failed runs.
 func rejectedStream(bucket *gcstest.Server, failedJobs, pulls int) (stream []releasetest.Payload) {
 	for day := range 12 {
-		stream = append(stream, releasetest.Payload{Tag: fmt.Sprintf("4.22.0-0.nightly-2026-11-%02d-010000", day+1), Phase: "Accepted"})
+		tag := fmt.Sprintf("4.22.0-0.nightly-2026-11-%02d-010000", day+1)
+		stream = append(stream, releasetest.Payload{Tag: tag, Phase: "Accepted"})
 	}
 	rejected := releasetest.Payload{Tag: rejectedTag, Phase: "Rejected", Blocking: map[string]releasetest.Job{}}
 	run := largeRun(300)
@@ -98,7 +99,8 @@ func rejectedStream(bucket *gcstest.Server, failedJobs, pulls int) (stream []rel
 	}
 	random := seeded()
 	for i := range pulls {
-		pull := releasetest.Pull{Repo: fmt.Sprint("example/part-", i%40), Number: i + 1, Title: "Tidy", Files: map[string]string{}}
+		pull := releasetest.Pull{Repo: fmt.Sprint("example/part-", i%40), Number: i + 1, Title: "Tidy"}
+		pull.Files = map[string]string{}
 		files := 5
 		if i%10 == 0 {
 			pull.Repo, files = "example/cluster-kube-apiserver-operator", 90
