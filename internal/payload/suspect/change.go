@@ -43,6 +43,8 @@ type line struct {
 	// number counts in the new file if added is set, and otherwise in the old one.
 	number int
 	added  bool
+	// position is where in the new file the line is, or would be.
+	position int
 	// declares says that the line has a string or starts a function, as a message or a test's name needs.
 	declares bool
 	stems    []string
@@ -151,9 +153,9 @@ func (f *file) readPatch(patch string, moved map[string]bool, interned map[strin
 		function = functionAt(content, function)
 		isChanged := (side == '+' || side == '-') && !moved[strings.TrimSpace(content)]
 		if isChanged && side == '+' {
-			f.addLine(line{number: after, added: true}, content, function, interned)
+			f.addLine(line{number: after, added: true, position: after}, content, function, interned)
 		} else if isChanged {
-			f.addLine(line{number: before}, content, function, interned)
+			f.addLine(line{number: before, position: after}, content, function, interned)
 		}
 		if side != '+' && side != '\\' {
 			before++

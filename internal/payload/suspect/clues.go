@@ -14,8 +14,9 @@ import (
 // clues are what the failed runs of one incident say that a pull request can be compared with.
 // Each has a weight: mainClue if it is from a run's first cause, and sideClue otherwise.
 type clues struct {
-	// components are operators, namespaces and binaries. owners are the teams that tests name.
-	components, owners weighted
+	// components are operators, namespaces and binaries.
+	components weighted
+	owned      []ownedTest
 	// names are identifiers, such as an object's name. stems are all the telling words.
 	names, stems weighted
 	// gates are the feature gates that the failed tests depend on. resources are kinds of object.
@@ -43,6 +44,22 @@ type text struct {
 	weight float64
 }
 
+// An ownedTest is a failed test whose name gives its team.
+type ownedTest struct {
+	name, team string
+	weight     float64
+}
+
+// String quotes the start of the test's name, without its tags.
+func (t ownedTest) String() string {
+	const most = 8
+	said := strings.Fields(testTag.ReplaceAllString(t.name, " "))
+	if len(said) > most {
+		said = append(said[:most], "…")
+	}
+	return `the failed test "` + strings.Join(said, " ") + `"`
+}
+
 // A frame is a place in source code that a failure names.
 type frame struct {
 	// repo is ORG/NAME. It is "" if only the file's name was printed.
@@ -60,7 +77,7 @@ const (
 
 func cluesOf(runs []*report.Report) *clues {
 	c := &clues{
-		components: weighted{}, owners: weighted{}, names: weighted{}, stems: weighted{},
+		components: weighted{}, names: weighted{}, stems: weighted{},
 		gates: weighted{}, resources: weighted{}, inInstall: true,
 	}
 	for _, r := range runs {
@@ -133,7 +150,7 @@ var (
 
 func (c *clues) addTest(name string, weight float64) {
 	for _, m := range ownerTag.FindAllStringSubmatch(name, -1) {
-		c.owners.add(m[1]+m[2], weight)
+		c.owned = append(c.owned, ownedTest{name: name, team: m[1] + m[2], weight: weight})
 	}
 	for _, m := range featureTag.FindAllStringSubmatch(name, -1) {
 		c.addNames(m[1], weight)

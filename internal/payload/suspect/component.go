@@ -20,8 +20,8 @@ func (r *Ranker) componentEvidence(c *change, clues *clues) evidence {
 	for name, weight := range clues.components {
 		best = stronger(best, r.namedEvidence(built, name).times(weight))
 	}
-	for tag, weight := range clues.owners {
-		best = stronger(best, r.ownerEvidence(built, r.ownerOfTag(tag), "the failed test").times(weight))
+	for _, test := range clues.owned {
+		best = stronger(best, r.ownerEvidence(built, r.ownerOfTag(test.team), test.String()).times(test.weight))
 	}
 	for _, f := range clues.frames {
 		if f.inCrash && f.repo == c.Repo {

@@ -12,14 +12,17 @@ import (
 var (
 	revertWord = regexp.MustCompile(`(?i)\b(?:un-?)?revert(?:s|ing)?\b|\bre-?appl(?:y|ies)\b`)
 	fixWord    = regexp.MustCompile(`(?i)\bfix(?:es|ed|up)?\b`)
-	pullNumber = regexp.MustCompile(`(?:#|\bPR ?|/pull/)(\d+)\b`)
+	// issuePrefix matches the issues at the start of a title, or the words for having none.
+	issuePrefix = regexp.MustCompile(`^(?:(?:[A-Z]+-\d+|(?i:no-(?:issue|jira)))[,: ]+)+`)
+	pullNumber  = regexp.MustCompile(`(?:#|\bPR ?|/pull/)(\d+)\b`)
 )
 
 // Reverts reports whether the title of one pull request says that it reverts another.
 // A revert of a revert brings the change back, and does not count.
 func Reverts(later, earlier source.Pull) bool {
 	isUndo := countReverts(later.Title) == countReverts(earlier.Title)+1
-	quotesTitle := len(stems(earlier.Title)) >= 2 && strings.Contains(later.Title, strings.TrimSpace(earlier.Title))
+	title := strings.TrimSpace(issuePrefix.ReplaceAllString(earlier.Title, ""))
+	quotesTitle := len(stems(title)) >= 2 && strings.Contains(later.Title, title)
 	return isSibling(later, earlier) && isUndo && (cites(later, earlier) || quotesTitle)
 }
 

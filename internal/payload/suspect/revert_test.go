@@ -7,7 +7,8 @@ import (
 )
 
 func TestRevertsAndFixes(t *testing.T) {
-	earlier := source.Pull{Repo: "example/dns", Number: 12, Title: "Cache negative answers", Bugs: []string{"DEMO-1"}}
+	earlier := source.Pull{Repo: "example/dns", Number: 12, Title: "NO-ISSUE: Cache negative answers"}
+	earlier.Bugs = []string{"DEMO-1"}
 	for _, c := range []struct {
 		title, repo, bug string
 		reverts, fixes   bool

@@ -50,13 +50,13 @@ func (fr frame) evidence(f *file) evidence {
 		if i, ok := f.functions[fr.function]; ok {
 			at := place{f, &f.lines[i]}
 			why := fmt.Sprintf("it changes %s, %s, at %s", fr.function, ending, at)
-			return evidence{points: samePlace, why: why, at: at, isDirect: fr.inCrash}
+			return evidence{points: sameFunction, why: why, at: at}
 		}
 		at := place{file: f}
 		return evidence{points: samePackage, why: fmt.Sprintf("it changes %s, whose package is %s", at, ending), at: at}
 	}
 	e := evidence{points: sameFile, at: place{file: f}}
-	if near := f.addedNear(fr.line); near != nil {
+	if near := f.changedNear(fr.line); near != nil {
 		e = evidence{points: samePlace, at: place{f, near}, isDirect: fr.inCrash}
 	}
 	e.why = fmt.Sprintf("it changes %s, %s", e.at, ending)
@@ -66,12 +66,12 @@ func (fr frame) evidence(f *file) evidence {
 	return e
 }
 
-// addedNear returns the added line that is nearest to a line of the new file, or nil if none is within nearLines.
-func (f *file) addedNear(number int) *line {
+// changedNear returns the changed line that is nearest to a line of the new file, or nil if none is within nearLines.
+func (f *file) changedNear(number int) *line {
 	var nearest *line
 	distance := nearLines + 1
 	for i, l := range f.lines {
-		if d := max(l.number-number, number-l.number); l.added && d < distance {
+		if d := max(l.position-number, number-l.position); d < distance || (d == distance && nearest != nil && l.added) {
 			nearest, distance = &f.lines[i], d
 		}
 	}

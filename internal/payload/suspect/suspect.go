@@ -114,6 +114,9 @@ func (r *Ranker) Rank(runs []*report.Report, isRepeated bool) []Suspect {
 			title:     r.titleEvidence(c, clues),
 			overlap:   r.overlapEvidence(c, clues),
 		}
+		if isNamedForVariant(c) { // its component and its variant are one fact
+			d.component, d.variant = stronger(d.component, d.variant), evidence{}
+		}
 		for _, e := range d.all() {
 			d.points += e.points
 		}

@@ -108,7 +108,7 @@ func TestEachKindOfEvidence(t *testing.T) {
 			"It is in openshift-monitoring, which the failure names.", report.Low},
 		"the test's owner": {failedTest("[sig-storage] should work"),
 			pull{"aws-ebs-csi-driver", "Tidy", tidy}, pull{"cluster-etcd-operator", "Tidy", tidy},
-			"which owns the failed test", report.Low},
+			`which owns the failed test "should work"`, report.Low},
 		"a feature gate": {failedTest("[OCPFeatureGate:VolumeShadow] should work"),
 			pull{"api", "Promote VolumeShadow", tidy}, pull{"api", "Promote RouteWeights", tidy},
 			"It changes the feature gate VolumeShadow, on which the failed test depends", report.Medium},
@@ -127,7 +127,10 @@ func TestEachKindOfEvidence(t *testing.T) {
 			"it is about AWS, and only such jobs show this", report.Low},
 		"a function of the stack": {crashIn("sync", "other.go:900"),
 			pull{"oc", "Tidy", adding("pkg/mirror/plan.go", "first := all[0]")}, pull{"oc", "Tidy", tidy},
-			"It changes sync, in the stack of the crash, at pkg/mirror/plan.go:40", report.High},
+			"it changes sync, in the stack of the crash, at pkg/mirror/plan.go:40", report.Medium},
+		"a removed line of the stack": {crashIn("Run", "plan.go:42"),
+			pull{"oc", "Tidy", []source.File{{Path: "pkg/mirror/plan.go", Patch: "@@ -90,1 +41,0 @@\n-check(all)"}}},
+			pull{"oc", "Tidy", tidy}, "It changes pkg/mirror/plan.go:90, in the stack of the crash", report.High},
 		"a line of the stack": {crashIn("Run", "plan.go:42"),
 			pull{"oc", "Tidy", adding("pkg/mirror/plan.go", "first := all[0]")}, pull{"oc", "Tidy", tidy},
 			"It changes pkg/mirror/plan.go:40, in the stack of the crash", report.High},
@@ -217,6 +220,14 @@ func TestHighNeedsProofAndNoRival(t *testing.T) {
 		if got := ranked[0]; got.Confidence != report.Medium {
 			t.Errorf("%s: %q with %.1f points", name, got.Confidence, got.Points)
 		}
+	}
+}
+
+func TestARepositoryThatIsNamedForAVariantCountsOnce(t *testing.T) {
+	failed := failure("hypershift", "timed out")
+	failed.Run.Job = "periodic-hypershift-e2e"
+	if got := rankAll(t, failed, true, pull{"hypershift", "Tidy", nil})[0]; got.Confidence != report.Low {
+		t.Errorf("%q: %s", got.Confidence, got.Why)
 	}
 }
 

@@ -14,6 +14,12 @@ func variantOf(c *change) jobname.Variant {
 	return jobname.VariantOf(strings.Join(strings.FieldsFunc(path.Base(c.Repo)+" "+c.Title, isSeparator), "-"))
 }
 
+// isNamedForVariant reports whether the repository's name alone gives a platform or a special topology.
+func isNamedForVariant(c *change) bool {
+	named := jobname.VariantOf(path.Base(c.Repo))
+	return named.Platform != "" || (named.Topology != "" && named.Topology != "HA")
+}
+
 func isSeparator(r rune) bool { return r > 'z' || (!isLetter(byte(r)) && !isDigit(byte(r))) }
 
 // variantEvidence is for a pull request about the one special topology, or the one platform, of all the failed jobs.

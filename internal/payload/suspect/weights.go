@@ -27,10 +27,11 @@ const (
 	sameStage   = 1.5
 	sameVariant = 2.0
 
-	// It changes the code that crashed or that reported the failure: that very place, its file, or its package.
-	samePlace   = 6.0
-	sameFile    = 3.5
-	samePackage = 2.0
+	// It changes the code that crashed or that reported the failure: that very place, its function, file or package.
+	samePlace    = 6.0
+	sameFunction = 4.0
+	sameFile     = 3.5
+	samePackage  = 2.0
 
 	// It adds the failed test, or the words of the error.
 	addsTest  = 7.0
