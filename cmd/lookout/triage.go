@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -155,6 +156,9 @@ func interruptible(ctx context.Context, r io.Reader) io.Reader {
 func inputError(input string, err error) error {
 	if input == "-" {
 		input = "stdin"
+	}
+	if errors.Is(err, fs.ErrNotExist) && payloadtag.Resembles(input) {
+		err = fmt.Errorf("%w; for a payload, give a build's whole tag or its link on the release controller", err)
 	}
 	prefix := render.Clean(redact.String(input)) + ": "
 	if strings.HasPrefix(err.Error(), prefix) { // a tracker's error names its bug

@@ -18,6 +18,8 @@ func TestParsePayload(t *testing.T) {
 		page, page + "/", "<" + page + ">", page + "?from=4.21.3#changes",
 		site + "/api/v1/releasestream/" + stream + "/release/" + tag,
 		site + "/releasetag/" + tag,
+		"quay.io/openshift-release-dev/ocp-release-nightly:" + tag,
+		"https://sippy.example.com/sippy-ng/release/4.22/tags/" + tag + "/pull_requests",
 		site + "/changelog?from=4.21.3&to=" + tag,
 		"https://lookout.example.com/payloads/" + tag,
 	} {

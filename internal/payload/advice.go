@@ -19,6 +19,14 @@ func (in *incident) prime() *suspect.Suspect {
 	return &in.suspects[0]
 }
 
+// suspicion is the rank of the prime suspect's confidence, or 0 without one.
+func (in *incident) suspicion() int {
+	if prime := in.prime(); prime != nil {
+		return rank(prime.Confidence)
+	}
+	return 0
+}
+
 // decides reports whether the incident has a say in the payload's advice. One that is only in
 // an earlier attempt of a job that then failed in another way has a say only with a suspect.
 func (in *incident) decides() bool {
@@ -43,7 +51,7 @@ func (tr *triage) advise(in *incident) step {
 	case prime != nil && in.remedies[prime.URL].payload != "":
 		return adviseMended(*prime, in.remedies[prime.URL], passesIn)
 	case passesIn != "":
-		return step{report.NoAction, fmt.Sprintf("%s again in %s.", jobsPass(in.mainJobs()), passesIn)}
+		return passAgain(in.mainJobs(), passesIn)
 	case prime != nil && prime.Confidence == report.High:
 		return step{report.Revert, "Revert " + prime.Name() + "."}
 	case prime != nil:
@@ -58,22 +66,26 @@ func (tr *triage) advise(in *incident) step {
 
 // adviseMended is for a suspect that a later payload reverts or fixes.
 func adviseMended(s suspect.Suspect, r remedy, passesIn string) step {
-	verb := "fixed"
+	verb := "may already be fixed"
 	if r.isRevert {
-		verb = "reverted"
+		verb = "is already reverted"
 	}
-	text := fmt.Sprintf("%s is already %s in %s, by %s.", s.Name(), verb, r.payload, r.pull.Name())
-	if passesIn != "" || (r.isRevert && s.Confidence == report.High) {
+	text := fmt.Sprintf("%s %s in %s, by %s.", s.Name(), verb, r.payload, r.pull.Name())
+	switch {
+	case passesIn == "" && r.stillFails:
+		return step{report.Investigate, text + " A job still fails there, so triage that payload."}
+	case passesIn != "", r.isRevert && s.Confidence == report.High:
 		return step{report.NoAction, text}
 	}
 	return step{report.Investigate, text + " See whether the jobs pass there."}
 }
 
-func jobsPass(jobs []source.Job) string {
+// passAgain is for jobs that all passed in a later payload.
+func passAgain(jobs []source.Job, payload string) step {
 	if len(jobs) == 1 {
-		return jobs[0].Name + " passes"
+		return step{report.NoAction, fmt.Sprintf("%s passes again in %s.", jobs[0].Name, payload)}
 	}
-	return fmt.Sprintf("%s and %d more pass", jobs[0].Name, len(jobs)-1)
+	return step{report.NoAction, fmt.Sprintf("%s and %d more pass again in %s.", jobs[0].Name, len(jobs)-1, payload)}
 }
 
 // maxSteps bounds the sentences of a payload's Next.
@@ -87,23 +99,31 @@ func (tr *triage) adviseAll(attempts []attempt, incidents []*incident) step {
 			steps = append(steps, tr.advise(in))
 		}
 	}
+	var unexplained []source.Job
 	for _, a := range attempts {
 		if r, _ := tr.runs.get(a.link); a.blocks() && !a.isRetried && (r == nil || r.Top() == nil) {
-			steps = append(steps, tr.adviseUnexplained(a.job))
+			unexplained = append(unexplained, a.job)
 		}
 	}
+	if len(unexplained) > 0 {
+		steps = append(steps, tr.adviseUnexplained(unexplained))
+	}
 	if len(steps) == 0 {
-		return adviseWithoutFailures(tr.timeline.current)
+		return adviseWithoutFailures(tr.timeline)
 	}
 	return combine(steps)
 }
 
-// adviseUnexplained is for a blocking job whose run could not be read, or shows no cause.
-func (tr *triage) adviseUnexplained(job source.Job) step {
-	if passesIn := tr.timeline.passesIn([]source.Job{job}); passesIn != "" {
-		return step{report.NoAction, job.Name + " passes again in " + passesIn + "."}
+// adviseUnexplained is for the blocking jobs whose runs could not be read, or show no cause.
+func (tr *triage) adviseUnexplained(jobs []source.Job) step {
+	if passesIn := tr.timeline.passesIn(jobs); passesIn != "" {
+		return passAgain(jobs, passesIn)
 	}
-	return step{report.Investigate, "Investigate " + job.Name + ": open its run, for which no cause was found."}
+	if len(jobs) == 1 {
+		return step{report.Investigate, "Open the run of " + jobs[0].Name + ", which was not read or shows no cause."}
+	}
+	text := fmt.Sprintf("Open the runs of %s and %d more, which were not read or show no cause.", jobs[0].Name, len(jobs)-1)
+	return step{report.Investigate, text}
 }
 
 // combine gives the most urgent advice of the steps, and their words in that order.
@@ -123,8 +143,8 @@ func combine(steps []step) step {
 }
 
 // adviseWithoutFailures is for a payload that no failed job blocks.
-func adviseWithoutFailures(r *source.Release) step {
-	switch r.Phase {
+func adviseWithoutFailures(t *timeline) step {
+	switch t.current.Phase {
 	case source.PhaseAccepted:
 		return step{advice: report.NoAction}
 	case source.PhasePending:
@@ -134,7 +154,10 @@ func adviseWithoutFailures(r *source.Release) step {
 	case source.PhaseRejected:
 		return step{report.Investigate, "No blocking job failed, so it was probably rejected by hand. Its page may say why."}
 	case "":
-		return step{report.Investigate, "Check the tag, or give the link of one of its runs."}
+		if t.isUnknown {
+			return step{report.Investigate, "Check the tag, or give the link of one of its runs."}
+		}
+		return step{report.Investigate, "Ask again when the release controller can be asked, or give the link of a run."}
 	}
 	return step{report.NoAction, "No blocking job has failed so far."}
 }

@@ -63,6 +63,23 @@ func TestWithoutAChangelogTheIncidentsAreStillGiven(t *testing.T) {
 	}
 }
 
+func TestAMissingChangelogIsListedBeforeInformingJobs(t *testing.T) {
+	w := newWorld(t)
+	w.deps.Config.Limits.InformingJobs = 1
+	w.put(releasetest.Payload{Tag: tag(2), Phase: "Rejected", Blocking: jobs{"aws": w.fail(2, "aws", crash)},
+		Informing: jobs{"one": releasetest.Failed(""), "two": releasetest.Failed("")}})
+	w.SetFault(answer("from=", http.StatusTooManyRequests, "", "60"))
+	if unread := w.triage(2).Unread; len(unread) != 3 || unread[0].What != "the changelog of "+tag(2) {
+		t.Errorf("unread: %+v", unread)
+	}
+}
+
+func TestAControllerThatIsDownIsNotBlamedOnTheTag(t *testing.T) {
+	w := broken(t)
+	w.SetFault(answer("/api/v1/", http.StatusServiceUnavailable, "", "60"))
+	advises(t, w.triage(2), report.Investigate, "Ask again when the release controller can be asked")
+}
+
 func TestAShortRetryAfterIsWaitedFor(t *testing.T) {
 	w := broken(t)
 	var refused atomic.Bool
@@ -108,6 +125,9 @@ func TestWithoutDiffsTheChangelogIsRanked(t *testing.T) {
 			if s := r.Payload.Suspects; len(s) != 1 || s[0].URL != culprit.URL() || s[0].Confidence == report.High {
 				t.Errorf("suspects: %+v", s)
 			}
+			w.SetQuota(-1)
+			w.SetFault(nil)
+			advises(t, w.triage(2), report.Revert)
 		})
 	}
 }

@@ -89,7 +89,7 @@ func (tr *triage) incidents(attempts []attempt) []*incident {
 func compareIncidents(a, b *incident) int {
 	return cmp.Or(
 		trueFirst(a.blocks(), b.blocks()),
-		trueFirst(a.prime() != nil, b.prime() != nil),
+		cmp.Compare(b.suspicion(), a.suspicion()),
 		trueFirst(!a.isInfra(), !b.isInfra()),
 		cmp.Compare(len(b.mainJobs()), len(a.mainJobs())),
 	)

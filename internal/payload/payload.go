@@ -55,15 +55,21 @@ type triage struct {
 	Request
 	timeline *timeline
 	runs     *runs
-	// windows holds each changelog that was asked for.
-	windows map[span]*window
-	unread  []report.Unread
-	remarks []string
+	// windows and laterPulls hold each changelog that was asked for: for suspects, and for their remedies.
+	windows    map[span]*window
+	laterPulls map[span][]source.Pull
+	// lesserUnread is about informing jobs and other payloads. It is listed after unread.
+	unread, lesserUnread []report.Unread
+	remarks              []string
+}
+
+func (t *Triager) newTriage(req Request) *triage {
+	return &triage{Triager: t, Request: req, windows: map[span]*window{}, laterPulls: map[span][]source.Pull{}}
 }
 
 // Triage reports on a payload. What cannot be read is listed in the report, and is no error.
 func (t *Triager) Triage(ctx context.Context, req Request) *report.Report {
-	tr := &triage{Triager: t, Request: req, windows: map[span]*window{}}
+	tr := t.newTriage(req)
 	tr.Progress("asking the release controller")
 	tr.loadTimeline(ctx)
 
@@ -81,8 +87,10 @@ func (t *Triager) Triage(ctx context.Context, req Request) *report.Report {
 	for _, in := range incidents {
 		tr.findSuspects(ctx, in)
 	}
+	for _, in := range incidents { // after all suspects, whose changelogs matter more if the controller gets busy
+		tr.findRemedies(ctx, in)
+	}
 	slices.SortStableFunc(incidents, compareIncidents)
-	tr.findRemedies(ctx, incidents)
 	tr.listUnreadRuns(attempts)
 	return tr.report(attempts, incidents)
 }
@@ -99,10 +107,16 @@ func (tr *triage) firstAnswer(attempts []attempt) *report.Report {
 	return r
 }
 
-func (tr *triage) addUnread(what string, err error) {
+func (tr *triage) gap(what string, err error) report.Unread {
 	u := tr.Unread(what, err)
 	u.Transient = u.Transient || errors.Is(err, source.ErrUnavailable)
-	tr.unread = append(tr.unread, u)
+	return u
+}
+
+func (tr *triage) addUnread(what string, err error) { tr.unread = append(tr.unread, tr.gap(what, err)) }
+
+func (tr *triage) addLesserUnread(what string, err error) {
+	tr.lesserUnread = append(tr.lesserUnread, tr.gap(what, err))
 }
 
 func (tr *triage) remark(text string) {

@@ -97,7 +97,7 @@ func TestAdviceWithoutASuspect(t *testing.T) {
 		"an outage":             {[]string{outage, outage}, report.Retry, "Retry: the fault is in CI"},
 		"a failed test":         {[]string{mystery}, report.Investigate, "Investigate aws."},
 		"an outage and a crash": {[]string{outage, crash}, report.Investigate, "Investigate gcp."},
-		"an empty log":          {[]string{""}, report.Investigate, "open its run, for which no cause was found"},
+		"an empty log":          {[]string{""}, report.Investigate, "Open the run of aws, which was not read or shows no cause."},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -157,7 +157,7 @@ func TestTheSettingSaysWhichJobsBlock(t *testing.T) {
 func TestALaterPayloadHoldsTheRemedy(t *testing.T) {
 	for title, want := range map[string]string{
 		`Revert "Mirror the first layer first"`: "example/oc#7 is already reverted in " + tag(3) + ", by example/oc#9.",
-		"Fix the crash from #7":                 "example/oc#7 is already fixed in " + tag(3) + ", by example/oc#9.",
+		"Fix the crash from #7":                 "example/oc#7 may already be fixed in " + tag(3) + ", by example/oc#9.",
 	} {
 		t.Run(title, func(t *testing.T) {
 			w := newWorld(t)
@@ -165,6 +165,39 @@ func TestALaterPayloadHoldsTheRemedy(t *testing.T) {
 			w.accept(3, releasetest.Pull{Repo: culprit.Repo, Number: 9, Title: title})
 			advises(t, w.triage(2), report.NoAction, want, "passes again in "+tag(3))
 		})
+	}
+}
+
+func TestARemedyThatDidNotHelp(t *testing.T) {
+	w := newWorld(t)
+	w.reject(2, jobs{"aws": w.fail(2, "aws", crash)}, culprit)
+	w.reject(3, jobs{"aws": w.fail(3, "aws", crash)},
+		releasetest.Pull{Repo: culprit.Repo, Number: 8, Title: "Fix a typo", Issue: culprit.Issue})
+	advises(t, w.triage(2), report.Revert)
+
+	w.reject(4, jobs{"aws": w.fail(4, "aws", crash)}, releasetest.Pull{Repo: culprit.Repo, Number: 9, Title: "Revert #7"})
+	advises(t, w.triage(2), report.Investigate, "is already reverted in "+tag(4), "A job still fails there")
+	r := w.triage(4)
+	advises(t, r, report.Investigate, "Investigate aws.", "Already reverted in "+tag(4))
+	blames(t, r.Payload.Suspects, report.Low)
+}
+
+func TestAnIncidentThatIsOlderThanTheKnownPayloads(t *testing.T) {
+	w := newWorld(t)
+	for day := 1; day <= 3; day++ {
+		w.reject(day, jobs{"aws": w.fail(day, "aws", crash)}, culprit)
+	}
+	advises(t, w.triage(3), report.Investigate, "Continues since "+tag(1)+" or earlier; with no good payload known")
+}
+
+func TestTheIncidentToRevertComesFirst(t *testing.T) {
+	const degraded = "level=error msg=Cluster operator insights Degraded is True with Failing: the gatherer has no rules\n"
+	w := newWorld(t)
+	w.reject(2, jobs{"aws": w.fail(2, "aws", degraded), "gcp": w.fail(2, "gcp", degraded), "metal": w.fail(2, "metal", crash)},
+		culprit, releasetest.Pull{Repo: "example/insights-operator", Number: 3, Title: "Load the gatherer's rules late"})
+	p := w.triage(2).Payload
+	if len(p.Suspects) != 2 || p.Suspects[1].Confidence != report.Medium || p.Incidents[0].Advice != report.Revert {
+		t.Errorf("incidents %+v, suspects %+v", p.Incidents, p.Suspects)
 	}
 }
 
@@ -215,13 +248,14 @@ func TestARunWithANewCauseGetsSuspects(t *testing.T) {
 	}
 }
 
-func TestATitleIsRedacted(t *testing.T) {
+func TestATitleIsUnescapedAndRedacted(t *testing.T) {
 	const secret = "hunter2hunter2hunter2"
 	w := newWorld(t)
 	leaky := culprit
-	leaky.Title = "Mirror with password=" + secret
+	leaky.Title = "Mirror &lt;all&gt; with password=" + secret
 	w.reject(2, jobs{"aws": w.fail(2, "aws", crash)}, leaky)
-	if s := blames(t, w.triage(2).Payload.Suspects, report.High); strings.Contains(s.Title+s.Why, secret) {
+	s := blames(t, w.triage(2).Payload.Suspects, report.High)
+	if !strings.HasPrefix(s.Title, "Mirror <all> with") || strings.Contains(s.Title+s.Why, secret) {
 		t.Errorf("got %+v", s)
 	}
 }

@@ -33,7 +33,7 @@ func (tr *triage) report(attempts []attempt, incidents []*incident) *report.Repo
 	}
 	r := &report.Report{
 		Schema: report.Schema, Verdict: verdict(current, attempts), Input: tr.Tag.Name, Payload: p,
-		Unread: slices.Clone(tr.unread), Remarks: slices.Clone(tr.remarks),
+		Unread: slices.Concat(tr.unread, tr.lesserUnread), Remarks: slices.Clone(tr.remarks),
 	}
 	for _, a := range attempts {
 		run, _ := tr.runs.get(a.link)

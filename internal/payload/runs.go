@@ -54,7 +54,7 @@ func (tr *triage) chooseAttempts() []attempt {
 		return cmp.Compare(len(tr.timeline.streak(a.job)), len(tr.timeline.streak(b.job)))
 	})
 	if limit := tr.Config.Limits.InformingJobs; len(informing) > limit {
-		tr.addUnread(fmt.Sprintf("%d of the %d failed informing jobs", len(informing)-limit, len(informing)),
+		tr.addLesserUnread(fmt.Sprintf("%d of the %d failed informing jobs", len(informing)-limit, len(informing)),
 			fmt.Errorf("at most %d are read (limits.informing_jobs)", limit))
 		informing = informing[:limit]
 	}
@@ -165,15 +165,19 @@ func (tr *triage) listUnreadRuns(attempts []attempt) {
 		if a.isRetried {
 			name = "an earlier attempt of " + name
 		}
+		list := &tr.lesserUnread
+		if a.blocks() {
+			list = &tr.unread
+		}
 		r, err := tr.runs.get(a.link)
 		if err != nil {
-			tr.addUnread(name, err)
+			*list = append(*list, tr.gap(name, err))
 			continue
 		}
 		if i := slices.IndexFunc(r.Unread, func(u report.Unread) bool { return u.Transient }); i >= 0 {
 			gap := r.Unread[i]
 			gap.What += " of " + name
-			tr.unread = append(tr.unread, gap)
+			*list = append(*list, gap)
 		}
 	}
 }

@@ -44,11 +44,13 @@ func (t *Triager) FillSuspects(ctx context.Context, r *report.Report, audience r
 		return
 	}
 	tr.findSuspects(ctx, in)
-	for len(in.suspects) > 0 && in.suspects[len(in.suspects)-1].Confidence == report.Low {
-		in.suspects = in.suspects[:len(in.suspects)-1]
+	if in.prime() != nil {
+		tr.findRemedies(ctx, in)
 	}
-	tr.findRemedies(ctx, []*incident{in})
 	for _, s := range in.suspects {
+		if s.Confidence == report.Low {
+			continue
+		}
 		described := in.describeSuspect(s)
 		described.Incident = ""
 		r.Suspects = append(r.Suspects, described)

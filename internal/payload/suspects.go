@@ -146,7 +146,7 @@ func (tr *triage) fetchDiffs(ctx context.Context, pulls []suspect.Suspect) map[s
 				why = err
 			case err != nil:
 				why = cmp.Or(why, err)
-			case len(diff.Files) > 0:
+			default:
 				diffs[pull.URL] = diff
 			}
 			return nil
@@ -158,11 +158,9 @@ func (tr *triage) fetchDiffs(ctx context.Context, pulls []suspect.Suspect) map[s
 }
 
 func (tr *triage) remarkOnDiffs(read, all int, why error) {
-	reason := "GitHub does not show them"
+	reason := fmt.Sprintf("at most %d are fetched: limits.diffs", tr.Config.Limits.Diffs)
 	if why != nil {
 		reason = why.Error()
-	} else if limit := tr.Config.Limits.Diffs; all > limit {
-		reason = fmt.Sprintf("at most %d are fetched: limits.diffs", limit)
 	}
 	switch read {
 	case all:
@@ -171,39 +169,5 @@ func (tr *triage) remarkOnDiffs(read, all int, why error) {
 	default:
 		tr.remark(fmt.Sprintf("%d of the pull requests are ranked on the changelog alone, without their diffs (%s)",
 			all-read, reason))
-	}
-}
-
-// A remedy is a later pull request that reverts or fixes a suspect.
-type remedy struct {
-	pull     source.Pull
-	isRevert bool
-	// payload holds the pull request, and need not be the first that does.
-	payload string
-}
-
-// findRemedies looks for reverts and fixes of the suspects in the payloads that came later.
-func (tr *triage) findRemedies(ctx context.Context, incidents []*incident) {
-	hasSuspects := slices.ContainsFunc(incidents, func(in *incident) bool { return len(in.suspects) > 0 })
-	if tr.timeline.newest == "" || !hasSuspects {
-		return
-	}
-	newest := payloadtag.Tag{Name: tr.timeline.newest, Stream: tr.Tag.Stream}
-	log, err := tr.Source.Changelog(ctx, tr.Tag.Name, newest)
-	if err != nil {
-		tr.remark(fmt.Sprintf("later payloads were not searched for a revert or a fix (%v)", err))
-		return
-	}
-	later := suspect.WithoutReverted(log.Pulls)
-	for _, in := range incidents {
-		in.remedies = map[string]remedy{}
-		for _, s := range in.suspects {
-			for _, pull := range later {
-				isRevert := suspect.Reverts(pull, s.Pull)
-				if isRevert || (suspect.Fixes(pull, s.Pull) && !in.remedies[s.URL].isRevert) {
-					in.remedies[s.URL] = remedy{pull: pull, isRevert: isRevert, payload: newest.Name}
-				}
-			}
-		}
 	}
 }

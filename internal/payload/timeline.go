@@ -28,7 +28,9 @@ type timeline struct {
 	// earlier and later start with the nearest payload.
 	earlier, later []*source.Release
 	// newest is the stream's last payload that was built, if that came after the current one.
-	newest string
+	newest source.Listed
+	// isUnknown says that the controller answered, and does not have the current one.
+	isUnknown bool
 }
 
 // Recent returns a payload and those around it, newest first, for a grid of their jobs.
@@ -43,8 +45,7 @@ func (t *Triager) Recent(ctx context.Context, tag payloadtag.Tag, audience repor
 // quietTriage returns a triage that reads no runs, for a caller that wants less than a payload's report.
 func (t *Triager) quietTriage(tag payloadtag.Tag, audience report.Clearance) *triage {
 	unread := func(what string, err error) report.Unread { return report.Unread{What: what, Why: err.Error()} }
-	req := Request{Tag: tag, Clearance: audience, Unread: unread}
-	return &triage{Triager: t, Request: req, windows: map[span]*window{}}
+	return t.newTriage(Request{Tag: tag, Clearance: audience, Unread: unread})
 }
 
 func (tr *triage) loadTimeline(ctx context.Context) {
@@ -57,14 +58,14 @@ func (tr *triage) loadTimeline(ctx context.Context) {
 	current, err := tr.Source.Release(ctx, tr.Tag)
 	wg.Wait()
 
-	tr.timeline = &timeline{current: current}
+	tr.timeline = &timeline{current: current, isUnknown: errors.Is(err, source.ErrNotFound)}
 	if stream != nil {
 		tr.loadNeighbours(ctx, stream)
 	}
-	switch isGone := errors.Is(err, source.ErrNotFound); {
-	case isGone && errors.Is(streamErr, source.ErrNotFound):
+	switch {
+	case tr.timeline.isUnknown && errors.Is(streamErr, source.ErrNotFound):
 		tr.addUnread("the payload", fmt.Errorf("the release controller has no stream %s", tr.Tag.Stream))
-	case isGone:
+	case tr.timeline.isUnknown:
 		tr.addUnread("the payload", fmt.Errorf("%w: it was pruned, or its name is mistyped", err))
 	case err != nil:
 		tr.addUnread("the payload", err)
@@ -85,7 +86,7 @@ func (tr *triage) loadTimeline(ctx context.Context) {
 func (tr *triage) loadNeighbours(ctx context.Context, stream *source.Stream) {
 	earlier, later := neighbours(stream, tr.Tag)
 	if len(later) > 0 {
-		tr.timeline.newest = later[len(later)-1].Name
+		tr.timeline.newest = later[len(later)-1]
 	}
 	earlier = earlier[:min(len(earlier), maxEarlier)]
 	listed := slices.Concat(earlier, later[:min(len(later), maxLater)])
@@ -102,7 +103,7 @@ func (tr *triage) loadNeighbours(ctx context.Context, stream *source.Stream) {
 	_ = g.Wait() // none fails
 	for i, entry := range listed {
 		if releases[i] == nil {
-			tr.addUnread(entry.Name, errs[i])
+			tr.addLesserUnread(entry.Name, errs[i])
 			releases[i] = &source.Release{Tag: payloadtag.Tag{Name: entry.Name, Stream: tr.Tag.Stream}, Phase: entry.Phase}
 		}
 	}

@@ -25,7 +25,7 @@ var (
 	wholeBuild  = regexp.MustCompile(`^` + build + `$`)
 	buildInText = regexp.MustCompile(`\b` + build + `\b`)
 	// pullSpec matches what comes before the tag in a payload's image reference.
-	pullSpec = regexp.MustCompile(`^[\w.:-]+/[\w-]+/release[\w-]*:`)
+	pullSpec = regexp.MustCompile(`^[\w.:-]+/[\w-]+/[\w-]*release[\w-]*:`)
 	// version matches any payload, such as 4.21.3 or 4.22.0-rc.1. Its group is the minor version.
 	version    = regexp.MustCompile(`^(\d+\.\d+)\.\d+(?:-[a-z0-9.-]{1,80})?$`)
 	streamName = regexp.MustCompile(`^\d[a-z0-9.-]{0,80}$`)
@@ -53,7 +53,7 @@ func FindAll(text string) []Tag {
 	return tags
 }
 
-// ParseLink reads a link to a payload on a release controller, or on Lookout's own pages.
+// ParseLink reads a link to a payload on a release controller, on Sippy, or on Lookout's own pages.
 // A link with a stream may also name a published release, such as 4.22.0-rc.1.
 func ParseLink(u *url.URL) (Tag, bool) {
 	parts := strings.Split(strings.Trim(u.Path, "/"), "/")
@@ -61,7 +61,7 @@ func ParseLink(u *url.URL) (Tag, bool) {
 		switch rest := parts[i+1:]; {
 		case part == "releasestream" && len(rest) >= 3 && rest[1] == "release":
 			return Tag{Name: rest[2], Stream: rest[0]}, IsStream(rest[0]) && version.MatchString(rest[2])
-		case (part == "releasetag" || part == "payloads") && len(rest) > 0:
+		case slices.Contains([]string{"releasetag", "tags", "payloads"}, part) && len(rest) > 0:
 			return Parse(rest[0])
 		case part == "changelog":
 			return Parse(u.Query().Get("to"))
@@ -69,6 +69,9 @@ func ParseLink(u *url.URL) (Tag, bool) {
 	}
 	return Tag{}, false
 }
+
+// Resembles reports whether a text starts as a payload's name does, whether or not it is one.
+func Resembles(text string) bool { return version.MatchString(text) }
 
 // IsStream reports whether name has the form of a stream's name, such as 4.22.0-0.nightly or 4-stable.
 func IsStream(name string) bool { return streamName.MatchString(name) }

@@ -32,7 +32,7 @@ func payloadSummary(r *report.Report) Doc {
 		d.Add(Heading, Plain(Count(more, "more incident")+": see the details"))
 	}
 	if failures := unexplained(p, true); len(failures) > 0 {
-		heading := "No cause found"
+		heading := "Not read, or no cause found"
 		if r.Partial {
 			heading = "Still being read"
 		}
@@ -168,6 +168,8 @@ func runLinks(failures []report.FailedRun) []Span {
 func IncidentAge(p *report.Payload, in report.Incident) []Span {
 	var spans []Span
 	switch {
+	case in.Since != p.Tag && in.LastGood == "":
+		spans = []Span{Plain("Continues since " + in.Since + " or earlier; with no good payload known, it has no suspects")}
 	case in.Since != p.Tag:
 		spans = []Span{Plain("Continues since " + in.Since)}
 	case in.New:
@@ -207,10 +209,14 @@ func SuspectReason(s report.Suspect) []Span {
 	if s.LineURL != "" {
 		spans = append(spans, Span{Short: " See the diff.", URL: s.LineURL})
 	}
-	for verb, link := range map[string]string{"reverted": s.RevertedBy, "fixed": s.FixedBy} {
-		if link != "" { // at most one is set
-			spans = append(spans, Plain(" Already "+verb+" in "+s.MendedIn+", by "), Link(pullName(link), link), Plain("."))
-		}
+	mended := func(how, link string) []Span {
+		return append(spans, Plain(" "+how+" in "+s.MendedIn+", by "), Link(pullName(link), link), Plain("."))
+	}
+	switch {
+	case s.RevertedBy != "":
+		return mended("Already reverted", s.RevertedBy)
+	case s.FixedBy != "":
+		return mended("Perhaps already fixed", s.FixedBy)
 	}
 	return spans
 }
@@ -247,7 +253,7 @@ func payloadDetail(r *report.Report) Doc {
 		d.Add(Under, slices.Concat(IncidentJobs(p, in), []Span{Plain(". ")}, IncidentAge(p, in))...)
 	})
 	if failures := unexplained(p, false); len(failures) > 0 {
-		d.Add(Heading, Plain("Not blocking, with no cause found"))
+		d.Add(Heading, Plain("Not blocking, and not read or no cause found"))
 		d.Add(Item, runLinks(failures)...)
 	}
 	if len(p.RetryPassed) > 0 {

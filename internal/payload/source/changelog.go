@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"html"
 	"maps"
 	"net/http"
 	"net/url"
@@ -116,8 +117,9 @@ func (a *changelogAnswer) changelog() *Changelog {
 			if _, listed := index[commit.PullURL]; !listed {
 				index[commit.PullURL] = len(log.Pulls)
 				number, _ := strconv.Atoi(m[2])
+				title := redact.String(html.UnescapeString(commit.Subject)) // the controller escapes it for its own page
 				log.Pulls = append(log.Pulls, Pull{
-					URL: commit.PullURL, Repo: m[1], Number: number, Title: redact.String(commit.Subject),
+					URL: commit.PullURL, Repo: m[1], Number: number, Title: title,
 					Bugs: append(slices.Sorted(maps.Keys(commit.Issues)), slices.Sorted(maps.Keys(commit.Bugs))...),
 				})
 			}

@@ -29,7 +29,7 @@ const (
 	maxPatches = 384 << 10
 )
 
-// A Diff holds the files that a pull request changed. It has none if GitHub does not show the pull request.
+// A Diff holds the files that a pull request changed.
 type Diff struct {
 	Files []File
 	// Cut says that there are more files.
@@ -70,9 +70,6 @@ func (s *Source) listFiles(ctx context.Context, pull Pull) (*Diff, error) {
 	for page := 1; ; page++ {
 		options := &github.ListOptions{PerPage: filesPerPage, Page: page}
 		files, resp, err := s.github.PullRequests.ListFiles(ctx, org, repo, pull.Number, options)
-		if resp != nil && resp.StatusCode == http.StatusNotFound {
-			return diff, nil
-		}
 		if err != nil {
 			return nil, err
 		}
@@ -134,6 +131,8 @@ func githubError(ctx context.Context, err error) error {
 		return fmt.Errorf("%w: it did not answer", ErrNoGitHub)
 	}
 	switch code := refusal.Response.StatusCode; code {
+	case http.StatusNotFound:
+		return errors.New("GitHub does not show them")
 	case http.StatusUnauthorized:
 		return fmt.Errorf("%w: it did not accept the credentials", ErrNoGitHub)
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable:
