@@ -35,6 +35,7 @@ func TestAFollowUpGetsItsPartOfTheAnswer(t *testing.T) {
 		w.reply(w.ask(w.run("FAILURE", staticPod)))
 		for text, want := range map[string]string{
 			"have we seen this before": "Recorded in 2 runs of 1 job",
+			"is it a flake?":           "Recorded in 2 runs of 1 job",
 			"retry?":                   "Nothing suggests that a retry will help",
 			"Which PR broke it?":       "no evidence against any pull request",
 			"can you fix it?":          "In this thread I can only answer",

@@ -20,7 +20,8 @@ var (
 		`(?i)\b(prs?|pull requests?|revert|suspects?|culprit|(which|what) (change|commit)[ds]?|(who|what) broke)\b`)
 	asksRetry = regexp.MustCompile(`(?i)\b(re-?try|re-?run(ning)?|re-?test|retrying|(run|try) (\w+ )?again)\b`)
 	asksSeen  = regexp.MustCompile(
-		`(?i)\b(seen|happen(ed)? before|how often|since when|(this|it|that) (new|known)|known (issue|bug))\b`)
+		`(?i)\b(seen|happen(ed)? before|how often|since when|(this|it|that) (new|known)|known (issue|bug)` +
+			`|flak[ey]|regression)\b`)
 )
 
 // isFollowUp reports whether m is a person's remark in a thread, and neither a command nor something to triage.

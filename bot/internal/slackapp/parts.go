@@ -166,6 +166,7 @@ func seenBefore(r *report.Report, p past) render.Doc {
 	default:
 		d.Add(render.Sentence, render.Plain(sightings(s, p.origin)))
 	}
+	d.TestHistories(r)
 	if len(r.Bugs) > 0 {
 		d.Add(render.Sentence, append([]render.Span{render.Bold("Prior bugs:"), render.Plain(" ")},
 			render.Bugs(r.Bugs, 3)...)...)

@@ -2,6 +2,7 @@ package page
 
 import (
 	"slices"
+	"time"
 
 	"github.com/prow-lookout/lookout/internal/base/payloadtag"
 	"github.com/prow-lookout/lookout/internal/output/render"
@@ -45,13 +46,8 @@ func (r Results) tag() payloadtag.Tag { return payloadtag.Tag{Name: r.Tag, Strea
 // Path returns the address of the payload's page below the site's root.
 func (r Results) Path() string { return PayloadPath(r.tag()) }
 
-// Label tells the payload from the others of its stream.
-func (r Results) Label() string {
-	if built := r.tag().Built(); !built.IsZero() {
-		return built.Format("2 Jan 15:04")
-	}
-	return r.Tag
-}
+// Built returns when the payload was built. It is zero for a published release.
+func (r Results) Built() time.Time { return r.tag().Built() }
 
 // FailedJobs returns the names of the blocking jobs that failed.
 func (r Results) FailedJobs() []string {

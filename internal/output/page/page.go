@@ -123,6 +123,7 @@ func functions() template.FuncMap {
 		"tone":      tone,
 
 		"testHistory":   render.TestHistory,
+		"changeBelow":   changeBelow,
 		"versionPath":   versionPath,
 		"linkedRunPath": linkedRunPath,
 		"suspectReason": render.SuspectReason,

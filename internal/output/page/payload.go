@@ -10,6 +10,7 @@ import (
 	"github.com/prow-lookout/lookout/internal/base/config"
 	"github.com/prow-lookout/lookout/internal/base/payloadtag"
 	"github.com/prow-lookout/lookout/internal/output/render"
+	"github.com/prow-lookout/lookout/internal/record/history"
 	"github.com/prow-lookout/lookout/report"
 )
 
@@ -105,6 +106,14 @@ func versionPath(version string) string {
 	}
 	return ""
 }
+
+// A changeView is where a cause began, on a page whose links start at Root.
+type changeView struct {
+	Root   string
+	Change *history.Change
+}
+
+func changeBelow(root string, c *history.Change) changeView { return changeView{root, c} }
 
 // linkedRunPath is RunPath for the link to a run. It is "" for any other link.
 func linkedRunPath(link string) string {

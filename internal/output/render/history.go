@@ -12,9 +12,9 @@ const dateLayout = "2 Jan 2006"
 
 func date(t time.Time) string { return t.UTC().Format(dateLayout) }
 
-// testHistories adds whether the first failed test is a flake or a regression, and the same for the
+// TestHistories adds whether the first failed test is a flake or a regression, and the same for the
 // tests that a text names.
-func (d *Doc) testHistories(r *report.Report) {
+func (d *Doc) TestHistories(r *report.Report) {
 	if len(r.FailedTests) > 0 {
 		label := "Test history:"
 		if len(r.FailedTests) > 1 {

@@ -174,7 +174,7 @@ var testsFailed = regexp.MustCompile(
 func (d *Doc) consequences(r *report.Report) {
 	endsAtTests := d.chain(r)
 	d.tests(r, endsAtTests)
-	d.testHistories(r)
+	d.TestHistories(r)
 }
 
 // chain adds what the cause led to, and reports whether that ends at failed tests.
