@@ -25,6 +25,9 @@ type jobs = map[string]releasetest.Job
 const (
 	// crash is what the pull request culprit brings.
 	crash = "panic: runtime error: index out of range [0] with length 0\n\ngoroutine 1 [running]:\n" +
+		"panic({0x51b1d40?, 0x84c3eb0?})\n\t/usr/lib/golang/src/runtime/panic.go:802 +0x168\n" +
+		"runtime.goPanicIndex(0x0, 0x0)\n\t/usr/lib/golang/src/runtime/panic.go:115 +0x74\n" +
+		"sort.Slice({0x0, 0x0})\n\t/usr/lib/golang/src/sort/slice.go:29 +0x76\n" +
 		"github.com/example/oc/pkg/mirror.(*Plan).firstLayer(0xc000112000)\n" +
 		"\t/go/src/github.com/example/oc/pkg/mirror/plan.go:42 +0x1d\n"
 	outage = "error: failed to acquire lease for aws-quota-slice: resources not found\n"

@@ -58,6 +58,9 @@ func (fr frame) evidence(f *file) evidence {
 	e := evidence{points: sameFile, at: place{file: f}}
 	if near := f.changedNear(fr.line); near != nil {
 		e = evidence{points: samePlace, at: place{f, near}, isDirect: fr.inCrash}
+		if near.number != fr.line {
+			ending = fmt.Sprintf("near line %d, %s", fr.line, ending)
+		}
 	}
 	e.why = fmt.Sprintf("it changes %s, %s", e.at, ending)
 	if !strings.Contains(fr.file, "/") { // many repositories have a file of that name

@@ -182,7 +182,10 @@ var (
 
 // crashedIn returns the first function of a stack that is the program's own.
 func crashedIn(stack []finding.Passage) (string, []report.Evidence) {
-	for _, p := range stack {
+	for i, p := range stack {
+		if len(p.After) == 0 && i+1 < len(stack) { // a frame's file and line stand below it
+			p.After = []string{stack[i+1].Text}
+		}
 		for _, m := range stackFrame.FindAllStringSubmatchIndex(p.Text, 8) {
 			if !recovery.MatchString(p.Text[m[0]:m[1]]) {
 				name := p.Text[max(m[2], m[4]):max(m[3], m[5])]
