@@ -98,11 +98,8 @@ func (o Outcome) condition() string {
 func (h *History) SignatureRuns(
 	ctx context.Context, signature string, outcome Outcome, page int, audience report.Clearance,
 ) ([]ListedRun, error) {
-	// The column has an id on each line. The first LIKE is only quicker at ruling a run out.
-	p := params{"%" + signature + "%", "\n", "%\n" + signature + "\n%"}
-	source := `history_reports CROSS JOIN history_runs WHERE id = run AND signatures <> ''
-		AND signatures LIKE $1 AND $2 || signatures || $2 LIKE $3 AND ` + outcome.condition()
-	runs, err := h.listRuns(ctx, source, p, page, audience)
+	source := `history_signature_runs WHERE signature = $1 AND ` + outcome.condition()
+	runs, err := h.listRuns(ctx, source, params{storable(signature)}, page, audience)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +131,7 @@ func hitOf(r *report.Report, signature string) *report.Evidence {
 	return nil
 }
 
-// listRuns returns a page of runs. source is the tables and the WHERE clause that select them.
+// listRuns returns a page of runs. source is the table and the WHERE clause that select them.
 func (h *History) listRuns(
 	ctx context.Context, source string, p params, page int, audience report.Clearance,
 ) ([]ListedRun, error) {
@@ -147,10 +144,12 @@ func (h *History) listRuns(
 	}
 	onPage := `SELECT id FROM ` + source + ` AND ` + p.visible("restriction", audience) +
 		` ORDER BY finished DESC, id LIMIT ` + p.add(PageSize) + ` OFFSET ` + p.add((page-1)*PageSize)
+	// The restriction in source may be a copy, which a replica of an older version does not keep up.
+	isVisible := p.visible("r.restriction", audience)
 	runs, err := store.Collect(ctx, h.db.Reader, scan, `SELECT name, build_id, url, result, finished, to_version,
 			COALESCE(grp, ''), title, parent <> 0, host IS NOT NULL
 		FROM history_runs r JOIN history_jobs j ON j.id = r.job
-		WHERE r.id IN (`+onPage+`) ORDER BY finished DESC, r.id`, p...)
+		WHERE r.id IN (`+onPage+`) AND `+isVisible+` ORDER BY finished DESC, r.id`, p...)
 	if err != nil {
 		return nil, wrap("list runs", err)
 	}

@@ -9,28 +9,18 @@ import (
 	"github.com/prow-lookout/lookout/report"
 )
 
-// RunsOfPayload returns the recorded runs that tested a payload, oldest first, but for
-// those of pull requests and the child runs of aggregated jobs.
+// RunsOfPayload returns the recorded runs that tested a payload, oldest first, but for those of
+// pull requests and the child runs of aggregated jobs. Each has only its Job, BuildID, URL and Result.
 func (h *History) RunsOfPayload(
 	ctx context.Context, tag payloadtag.Tag, audience report.Clearance,
 ) ([]report.Run, error) {
 	const maxRuns = 300
-	var runs []report.Run
-	scan := func(rows *sql.Rows) error {
-		var body []byte
-		var stored struct{ Run report.Run }
-		if err := rows.Scan(&body); err != nil {
-			return err
-		}
-		err := unpack(body, &stored)
-		runs = append(runs, stored.Run)
-		return err
-	}
-	// The range of times lets the query use the index by job. A payload's jobs end within days.
+	scan := func(rows *sql.Rows, r *report.Run) error { return rows.Scan(&r.Job, &r.BuildID, &r.URL, &r.Result) }
+	// A payload's jobs end within days.
 	p := params{tag.Name, tag.Built().Unix(), tag.Built().Add(7 * Day).Unix(), maxRuns}
-	query := `SELECT body FROM history_runs JOIN history_reports ON run = id
-		WHERE job IN (SELECT id FROM history_jobs) AND finished BETWEEN $2 AND $3 AND to_version = $1
-			AND pull = '' AND parent = 0 AND ` + p.visible("restriction", audience) + ` ORDER BY finished LIMIT $4`
-	err := store.EachRow(ctx, h.db.Reader, scan, query, p...)
+	query := `SELECT name, build_id, url, result FROM history_runs r JOIN history_jobs j ON j.id = r.job
+		WHERE to_version = $1 AND finished BETWEEN $2 AND $3 AND pull = '' AND parent = 0
+		AND ` + p.visible("r.restriction", audience) + ` ORDER BY finished LIMIT $4`
+	runs, err := store.Collect(ctx, h.db.Reader, scan, query, p...)
 	return runs, wrap("find the payload's runs", err)
 }

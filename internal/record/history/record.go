@@ -94,6 +94,10 @@ func insert(ctx context.Context, tx *sql.Tx, r *report.Report, body []byte, chec
 	b.exec(ctx, `INSERT INTO history_reports (run, signatures, body) VALUES ($1, $2, $3)`,
 		id, strings.Join(signatures, "\n"), body)
 	b.countHits(ctx, signatures, end, r.Restriction, run.Result, +1)
+	for _, signature := range signatures {
+		b.exec(ctx, `INSERT INTO history_signature_runs (signature, finished, id, result, restriction)
+			VALUES ($1, $2, $3, $4, $5)`, signature, end, id, run.Result, r.Restriction)
+	}
 	b.linkChildren(ctx, id, run.Children)
 	if b.err == nil && run.Result != report.Success {
 		b.err = index(ctx, tx, indexedRun{textindex.Run{ID: id, Job: jobID, Finished: end}, now.Unix(), r})
@@ -166,6 +170,10 @@ func remove(ctx context.Context, tx *sql.Tx, id int64, keepVariant string) (foun
 	b.err = tx.QueryRowContext(ctx, `DELETE FROM history_reports WHERE run = $1 RETURNING signatures`, id).
 		Scan(&signatures)
 	b.countHits(ctx, strings.Fields(signatures), end, restriction, result, -1)
+	for _, signature := range strings.Fields(signatures) {
+		b.exec(ctx, `DELETE FROM history_signature_runs WHERE signature = $1 AND finished = $2 AND id = $3`,
+			signature, end, id)
+	}
 	b.countExplanations(ctx, -1, `id = $1`, id)
 	if symptom.Valid {
 		b.leaveCohort(ctx, cohortKey{symptom.Int64, dayOf(end), release})

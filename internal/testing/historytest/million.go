@@ -117,6 +117,8 @@ func (f *Fixture) copyToEarlierDays() {
 		FROM history_runs CROSS JOIN earlier ORDER BY job, n DESC`)
 	exec(`INSERT INTO history_hits SELECT signature, day - n * 86400, restriction, failed, passed
 		FROM history_hits CROSS JOIN earlier`)
+	exec(`INSERT INTO history_signature_runs SELECT signature, finished - n * 86400, id - n, result, restriction
+		FROM history_signature_runs CROSS JOIN earlier`)
 	exec(`INSERT INTO history_tests SELECT run - n, test, job, finished - n * 86400
 		FROM history_tests CROSS JOIN earlier`)
 	exec(`UPDATE history_jobs SET runs = runs * $1`, days)

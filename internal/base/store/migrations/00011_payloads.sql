@@ -5,3 +5,5 @@ CREATE TABLE payload_cache (
     body    BYTEA NOT NULL
 );
 CREATE INDEX payload_cache_expiry ON payload_cache (expires);
+
+CREATE INDEX history_runs_of_payload ON history_runs (to_version, finished) WHERE pull = '' AND parent = 0;
