@@ -122,8 +122,8 @@ func (tr *triage) adviseUnexplained(jobs []source.Job) step {
 	if len(jobs) == 1 {
 		return step{report.Investigate, "Open the run of " + jobs[0].Name + ", which was not read or shows no cause."}
 	}
-	text := fmt.Sprintf("Open the runs of %s and %d more, which were not read or show no cause.", jobs[0].Name, len(jobs)-1)
-	return step{report.Investigate, text}
+	names := fmt.Sprintf("%s and %d more", jobs[0].Name, len(jobs)-1)
+	return step{report.Investigate, "Open the runs of " + names + ", which were not read or show no cause."}
 }
 
 // combine gives the most urgent advice of the steps, and their words in that order.

@@ -97,7 +97,8 @@ func TestAdviceWithoutASuspect(t *testing.T) {
 		"an outage":             {[]string{outage, outage}, report.Retry, "Retry: the fault is in CI"},
 		"a failed test":         {[]string{mystery}, report.Investigate, "Investigate aws."},
 		"an outage and a crash": {[]string{outage, crash}, report.Investigate, "Investigate gcp."},
-		"an empty log":          {[]string{""}, report.Investigate, "Open the run of aws, which was not read or shows no cause."},
+		"an empty log": {[]string{""}, report.Investigate,
+			"Open the run of aws, which was not read or shows no cause."},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -193,8 +194,10 @@ func TestAnIncidentThatIsOlderThanTheKnownPayloads(t *testing.T) {
 func TestTheIncidentToRevertComesFirst(t *testing.T) {
 	const degraded = "level=error msg=Cluster operator insights Degraded is True with Failing: the gatherer has no rules\n"
 	w := newWorld(t)
-	w.reject(2, jobs{"aws": w.fail(2, "aws", degraded), "gcp": w.fail(2, "gcp", degraded), "metal": w.fail(2, "metal", crash)},
-		culprit, releasetest.Pull{Repo: "example/insights-operator", Number: 3, Title: "Load the gatherer's rules late"})
+	failed := jobs{"aws": w.fail(2, "aws", degraded), "gcp": w.fail(2, "gcp", degraded)}
+	failed["metal"] = w.fail(2, "metal", crash)
+	likely := releasetest.Pull{Repo: "example/insights-operator", Number: 3, Title: "Load the gatherer's rules late"}
+	w.reject(2, failed, culprit, likely)
 	p := w.triage(2).Payload
 	if len(p.Suspects) != 2 || p.Suspects[1].Confidence != report.Medium || p.Incidents[0].Advice != report.Revert {
 		t.Errorf("incidents %+v, suspects %+v", p.Incidents, p.Suspects)

@@ -24,7 +24,8 @@ func (c *checker) streams(ctx context.Context) {
 		subject := "stream " + name
 		switch stream, err := controller.Stream(ctx, name); {
 		case errors.Is(err, source.ErrNotFound):
-			c.fail(subject, err.Error(), "Copy its name from the controller's front page, or correct history.release_controller.")
+			c.fail(subject, err.Error(),
+				"Copy its name from the controller's front page, or correct history.release_controller.")
 		case err != nil:
 			c.fail(subject, err.Error(), networkFix)
 		default:
