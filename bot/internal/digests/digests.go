@@ -84,6 +84,7 @@ func (s *sender) send(ctx context.Context, due time.Time) error {
 	if err != nil {
 		return err
 	}
+	batch.Since = batch.Since.UTC() // JSON drops the seconds of a zone's offset
 	encoded, err := json.Marshal(batch)
 	if err != nil {
 		return err
