@@ -93,7 +93,7 @@ func (m *Maker) Make(ctx context.Context, q Query, audience report.Clearance) (*
 	if err := errors.Join(d.addGone(ctx, p), m.describe(ctx, d, p, audience)); err != nil {
 		return nil, fmt.Errorf("describe the groups: %w", err)
 	}
-	if err := m.addSuspects(ctx, d, audience); err != nil {
+	if err := m.addSuspects(ctx, d, p, audience); err != nil {
 		return nil, fmt.Errorf("find the suspects: %w", err)
 	}
 	return d, nil

@@ -89,7 +89,7 @@ func (m *Maker) blocks(known releases) func(history.FailedRun) bool {
 }
 
 // addSuspects gives the first new groups the suspects of their typical runs.
-func (m *Maker) addSuspects(ctx context.Context, d *Digest, audience report.Clearance) error {
+func (m *Maker) addSuspects(ctx context.Context, d *Digest, p *period, audience report.Clearance) error {
 	if m.payloads == nil {
 		return nil
 	}
@@ -102,7 +102,7 @@ func (m *Maker) addSuspects(ctx context.Context, d *Digest, audience report.Clea
 	var searches errgroup.Group
 	for _, g := range first(groups, suspectedGroups) {
 		searches.Go(func() error {
-			r, err := m.typicalReport(ctx, g, audience)
+			r, err := m.typicalReport(ctx, g, p, audience)
 			if errors.Is(err, history.ErrNotFound) { // forgotten a moment ago
 				return nil
 			}
@@ -117,13 +117,15 @@ func (m *Maker) addSuspects(ctx context.Context, d *Digest, audience report.Clea
 }
 
 // typicalReport returns the report of a group's typical run, without the remarks on its reading.
-func (m *Maker) typicalReport(ctx context.Context, g *Group, audience report.Clearance) (*report.Report, error) {
+func (m *Maker) typicalReport(
+	ctx context.Context, g *Group, p *period, audience report.Clearance,
+) (*report.Report, error) {
 	r, err := m.history.Report(ctx, g.Runs[0].Name, g.Runs[0].BuildID, audience)
 	if err != nil {
 		return nil, err
 	}
 	r.Remarks = nil
-	return r, errors.Join(m.history.FillSeen(ctx, r, audience), m.history.Correct(ctx, r, audience))
+	return r, errors.Join(p.jobs.FillSeen(ctx, r), m.history.Correct(ctx, r, audience))
 }
 
 // fillSuspects uses what is stored if the controller is down, or turns out too slow.

@@ -13,6 +13,16 @@ import (
 // FillSeen sets a report's Seen from the recorded runs that share its first
 // cause and that the audience may see. The report need not be of a run.
 func (h *History) FillSeen(ctx context.Context, r *report.Report, audience report.Clearance) error {
+	return h.fillSeen(ctx, r, func() (map[int64]Job, error) { return h.jobs(ctx, audience) })
+}
+
+// FillSeen is History.FillSeen for the selection's audience, without reading the jobs again.
+// It counts the runs of unselected jobs too.
+func (s *Selection) FillSeen(ctx context.Context, r *report.Report) error {
+	return s.h.fillSeen(ctx, r, func() (map[int64]Job, error) { return s.jobs, nil })
+}
+
+func (h *History) fillSeen(ctx context.Context, r *report.Report, visibleJobs func() (map[int64]Job, error)) error {
 	r.Seen = nil
 	if r.Top() == nil {
 		return nil
@@ -24,7 +34,7 @@ func (h *History) FillSeen(ctx context.Context, r *report.Report, audience repor
 	if err != nil || group == "" {
 		return err
 	}
-	jobs, err := h.jobs(ctx, audience)
+	jobs, err := visibleJobs()
 	if err != nil {
 		return err
 	}
