@@ -132,7 +132,10 @@ func (tr *triage) fetchDiffs(ctx context.Context, pulls []suspect.Suspect) map[s
 		g     errgroup.Group
 	)
 	g.SetLimit(requestsAtOnce)
-	for _, pull := range pulls[:min(len(pulls), tr.Config.Limits.Diffs)] {
+	for i, pull := range pulls[:min(len(pulls), tr.Config.Limits.Diffs)] {
+		if i == requestsAtOnce {
+			_ = g.Wait() // so that the others cannot use up the quota before the likeliest
+		}
 		g.Go(func() error {
 			mu.Lock()
 			current := from

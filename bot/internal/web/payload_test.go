@@ -105,6 +105,10 @@ func TestPayloadPagesFetchNothing(t *testing.T) {
 			expect(t, s.get(apiPrefix+path), http.StatusOK, `"suspects":[{"url":"https://github.com/example/widgets/pull/7"`)
 		}
 		expect(t, s.get(digest), http.StatusOK, "blocks payloads")
+		passing := report.Run{Job: "periodic-aws-upgrade", BuildID: "1000", Result: report.Success}
+		passing.ToVersion, passing.Finished = "4.22.0-0.nightly-2026-07-12-000000", run.Run.Finished.Add(-6*time.Hour)
+		s.Add(&report.Report{Verdict: report.Healthy, Run: &passing})
+		expect(t, s.get(digest), http.StatusOK, `first bad <a href="./payloads/`+rejected+`">`)
 		expect(t, s.get(apiPrefix+"/payloads"), http.StatusOK, `"tag":"`+rejected+`"`)
 		if n := requests() - before; n > 0 {
 			t.Errorf("the pages made %d requests", n)
