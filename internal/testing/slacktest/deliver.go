@@ -154,6 +154,9 @@ func (s *Server) push(ctx context.Context, c *socket, id string, e Envelope) (js
 	case answer := <-ack:
 		return answer, nil
 	case <-c.closed:
+		if len(ack) > 0 { // it came just before
+			return <-ack, nil
+		}
 		return nil, errors.New("the connection closed")
 	case <-ctx.Done():
 		return nil, ctx.Err()
