@@ -26,8 +26,7 @@ func (t *Triager) BlockingJobs(ctx context.Context, stream string) ([]string, er
 	if err != nil {
 		return nil, err
 	}
-	wasNotBuilt := func(l source.Listed) bool { return l.Phase == source.PhasePending || l.Phase == source.PhaseFailed }
-	built := slices.DeleteFunc(list.Tags, wasNotBuilt)
+	built := slices.DeleteFunc(list.Tags, func(l source.Listed) bool { return !l.WasBuilt() })
 	var names []string
 	var errs []error
 	for _, listed := range built[:min(len(built), payloads)] {

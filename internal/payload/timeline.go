@@ -114,8 +114,7 @@ func (tr *triage) loadNeighbours(ctx context.Context, stream *source.Stream) {
 func neighbours(stream *source.Stream, tag payloadtag.Tag) (earlier, later []source.Listed) {
 	at := slices.IndexFunc(stream.Tags, func(l source.Listed) bool { return l.Name == tag.Name })
 	for i, entry := range stream.Tags {
-		wasBuilt := entry.Phase != source.PhasePending && entry.Phase != source.PhaseFailed
-		if i == at || !wasBuilt || (payloadtag.Tag{Name: entry.Name}).Minor() != tag.Minor() {
+		if i == at || !entry.WasBuilt() || (payloadtag.Tag{Name: entry.Name}).Minor() != tag.Minor() {
 			continue
 		}
 		isLater := i < at

@@ -37,6 +37,9 @@ type Listed struct {
 	Phase string `json:"phase"`
 }
 
+// WasBuilt reports whether the payload exists, so that jobs can have run on it.
+func (l Listed) WasBuilt() bool { return l.Phase != PhasePending && l.Phase != PhaseFailed }
+
 // Stream fetches the list of a stream's payloads. With an error it returns the stored list, or nil.
 func (s *Source) Stream(ctx context.Context, name string) (*Stream, error) {
 	if !s.storedOnly {
